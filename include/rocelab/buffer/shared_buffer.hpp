@@ -1,0 +1,240 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <rocelab/core/clock.hpp>
+#include <rocelab/core/priority.hpp>
+#include <span>
+#include <vector>
+
+namespace rocelab::inline v1 {
+
+/// A frame as a switch buffer sees it.
+struct BufferedFrame {
+    std::uint32_t ingress = 0;  ///< the port that it came in by, from 0
+    int priority = 0;
+    std::int64_t bytes = 0;  ///< at most 65,535
+};
+
+enum class Admission : std::uint8_t { accept, accept_and_pause, drop };
+
+/// Accounts for one switch's memory. `queue_bytes` is the egress queue that the frame would join.
+/// `release` returns true when the frame's ingress should be resumed.
+template <class T>
+concept BufferPolicy =
+    std::copyable<T> && requires(T buffer, BufferedFrame frame, std::int64_t queue_bytes) {
+        { buffer.admit(frame, queue_bytes) } -> std::same_as<Admission>;
+        { buffer.release(frame) } -> std::same_as<bool>;
+    };
+
+/// A shared-memory switch buffer. A lossless priority is counted per ingress port: it fills its
+/// reserve, then the shared pool up to a threshold, and then pauses the sender and takes what is
+/// still in flight into its headroom. A lossy priority is dropped by its egress queue's length.
+class SharedBuffer {
+public:
+    struct Params {
+        Bytes size = 32_MiB;
+        Bytes cell = 256_B;        ///< a frame takes whole cells
+        Bytes reserve = 4096_B;    ///< for each port and lossless priority
+        Bytes xon_offset = 8192_B; ///< how far under the threshold the use must fall for XON
+        /// Replaces the dynamic threshold with a fixed one.
+        std::optional<Bytes> static_threshold{};
+        double lossy_alpha = 1;  ///< a lossy queue may grow to this multiple of the free pool
+        Priorities lossless = {3};
+        /// Sets reserve and headroom aside once per port, though every lossless priority may use
+        /// as much. This is ns-3's rule, and it can overcommit the memory.
+        bool budget_per_port = false;
+
+        void check() const {
+            detail::require_within("size", size, 1_B, largest);
+            detail::require_whole_bytes("cell", cell, 1_B, 4096_B);
+            detail::require_within("reserve", reserve, 0_B, largest);
+            detail::require_within("xon_offset", xon_offset, 0_B, largest);
+            if (static_threshold) {
+                detail::require_within("static_threshold", *static_threshold, 0_B, largest);
+            }
+            check_alpha("lossy_alpha", lossy_alpha);
+        }
+    };
+
+    struct Port {
+        Bytes headroom = 0_B;  ///< for each lossless priority
+        double alpha = 0.125;  ///< the dynamic threshold is this multiple of the free pool
+
+        void check() const {
+            detail::require_within("headroom", headroom, 0_B, largest);
+            check_alpha("alpha", alpha);
+        }
+    };
+
+    static constexpr Bytes largest = 128_GiB;
+
+    /// What reserves and headroom take out of the buffer; the rest is the shared pool.
+    static Bytes set_aside(const Params& params, std::span<const Port> ports) {
+        const int shares = params.budget_per_port ? 1 : params.lossless.size();
+        Bytes total;
+        for (const Port& port : ports) total += port.headroom + params.reserve;
+        return static_cast<double>(shares) * total;
+    }
+
+    SharedBuffer(const Params& params, std::span<const Port> ports)
+        : groups_(ports.size() * priority_count), ports_(ports.size()), lossless_(params.lossless) {
+        params.check();
+        for (const Port& port : ports) port.check();
+        const std::int64_t needed = detail::whole(set_aside(params, ports));
+        pool_ = free_ = detail::whole(params.size) - needed;
+        detail::require(pool_ >= 0,
+                        "the buffer of {} is {} bytes short: headroom and reserves for its {} "
+                        "ports take {} bytes",
+                        params.size, -pool_, ports.size(), needed);
+
+        cell_ = detail::whole(params.cell);
+        cell_reciprocal_ = (std::int64_t{1} << 32) / cell_ + 1;
+        reserve_ = detail::whole(params.reserve);
+        xon_offset_ = detail::whole(params.xon_offset);
+        lossy_alpha_ = fixed_point(params.lossy_alpha);
+        if (params.static_threshold) static_threshold_ = detail::whole(*params.static_threshold);
+        for (std::size_t index = 0; index < groups_.size(); ++index) {
+            const Port& port = ports[index % ports_];
+            groups_[index].headroom_size = detail::whole(port.headroom);
+            groups_[index].alpha = fixed_point(params.static_threshold ? max_alpha : port.alpha);
+        }
+    }
+
+    Admission admit(BufferedFrame frame, std::int64_t queue_bytes = 0) {
+        const std::int64_t bytes = in_cells(frame.bytes);
+        if (!lossless_.contains(frame.priority)) {
+            if (!lossy_fits(bytes, queue_bytes)) return Admission::drop;
+            free_ -= bytes;
+            return Admission::accept;
+        }
+        Group& group = groups_[index_of(frame)];
+        const std::int64_t shared = past_reserve(group.held + bytes);
+        const std::int64_t growth = shared - past_reserve(group.held);
+        if (shared <= threshold(group, free_) && growth <= free_) {
+            group.held += bytes;
+            free_ -= growth;
+        } else if (group.headroom + bytes <= group.headroom_size) {
+            group.headroom += bytes;
+            peak_headroom_ = std::max(peak_headroom_, group.headroom);
+            least_headroom_ = std::min(least_headroom_, group.headroom_size - group.headroom);
+        } else {
+            least_margin_ = least_headroom_ = 0;
+            return Admission::drop;
+        }
+        const std::int64_t margin = threshold(group, free_) - past_reserve(group.held);
+        const bool full = group.headroom > 0 || (margin <= 0 && group.held > reserve_);
+        least_margin_ = full ? 0 : std::clamp<std::int64_t>(margin, 0, least_margin_);
+        if (!full || group.pausing) return Admission::accept;
+        group.pausing = true;
+        ++pausing_;
+        return Admission::accept_and_pause;
+    }
+
+    bool release(BufferedFrame frame) {
+        std::int64_t bytes = in_cells(frame.bytes);
+        if (!lossless_.contains(frame.priority)) {
+            free_ += bytes;
+            return false;
+        }
+        Group& group = groups_[index_of(frame)];
+        if (group.pausing) [[unlikely]] {
+            // Headroom empties first, so that all of it is there for the next pause.
+            const std::int64_t from_headroom = std::min(group.headroom, bytes);
+            group.headroom -= from_headroom;
+            bytes -= from_headroom;
+        }
+        free_ += std::min(bytes, past_reserve(group.held));
+        group.held -= bytes;
+        if (!group.pausing || group.headroom > 0) [[likely]] return false;
+        const std::int64_t shared = past_reserve(group.held);
+        if (shared > 0 && shared + xon_offset_ > threshold(group, free_)) return false;
+        group.pausing = false;
+        --pausing_;
+        return true;
+    }
+
+    /// True if no port is being paused, and admitting the frame would change nothing but the
+    /// counts. It stays true if other frames leave first, so a caller may put their release off.
+    [[nodiscard]] bool is_routine(BufferedFrame frame, std::int64_t queue_bytes = 0) const {
+        if (pausing_ > 0) return false;
+        const std::int64_t bytes = in_cells(frame.bytes);
+        if (!lossless_.contains(frame.priority)) return lossy_fits(bytes, queue_bytes);
+        const Group& group = groups_[index_of(frame)];
+        const std::int64_t shared = past_reserve(group.held + bytes);
+        const std::int64_t growth = shared - past_reserve(group.held);
+        return threshold(group, free_ - growth) - shared >= std::max<std::int64_t>(least_margin_, 1);
+    }
+
+    [[nodiscard]] std::int64_t pool_bytes() const { return pool_; }
+    [[nodiscard]] std::int64_t shared_bytes() const { return pool_ - free_; }
+    [[nodiscard]] std::int64_t peak_headroom_bytes() const { return peak_headroom_; }
+    /// The nearest that a lossless priority has come to its threshold; 0 once one has reached it.
+    [[nodiscard]] std::optional<std::int64_t> least_margin_bytes() const {
+        return least_margin_ == unlimited ? std::nullopt : std::optional(least_margin_);
+    }
+    /// The least headroom that was left, if any was used.
+    [[nodiscard]] std::optional<std::int64_t> least_headroom_bytes() const {
+        return least_headroom_ == unlimited ? std::nullopt : std::optional(least_headroom_);
+    }
+
+private:
+    /// One priority of one ingress port: a priority group.
+    struct Group {
+        std::int64_t held = 0;  ///< in the reserve and the shared pool
+        std::int64_t headroom = 0;
+        std::int64_t headroom_size = 0;
+        std::int32_t alpha = 0;
+        bool pausing = false;
+    };
+
+    static constexpr int alpha_bits = 16;
+    static constexpr double max_alpha = 128;
+    static constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
+    static void check_alpha(std::string_view name, double alpha) {
+        detail::require_within(name, alpha, 1.0 / 1024, max_alpha);
+    }
+    static std::int32_t fixed_point(double alpha) {
+        return static_cast<std::int32_t>(std::lround(std::ldexp(alpha, alpha_bits)));
+    }
+
+    // Priority-major, so that priorities out of use stay out of the cache.
+    [[nodiscard]] std::size_t index_of(BufferedFrame frame) const {
+        return static_cast<std::size_t>(frame.priority) * ports_ + frame.ingress;
+    }
+    [[nodiscard]] std::int64_t in_cells(std::int64_t bytes) const {
+        return (((bytes + cell_ - 1) * cell_reciprocal_) >> 32) * cell_;
+    }
+    [[nodiscard]] std::int64_t past_reserve(std::int64_t held) const {
+        return std::max<std::int64_t>(held - reserve_, 0);
+    }
+    [[nodiscard]] std::int64_t threshold(const Group& group, std::int64_t free) const {
+        return std::min((free * group.alpha) >> alpha_bits, static_threshold_);
+    }
+    [[nodiscard]] bool lossy_fits(std::int64_t bytes, std::int64_t queue_bytes) const {
+        return bytes <= free_ && queue_bytes + bytes <= (free_ * lossy_alpha_) >> alpha_bits;
+    }
+
+    std::vector<Group> groups_;
+    std::size_t ports_;
+    std::int64_t free_ = 0;
+    std::int64_t cell_ = 1;
+    std::int64_t cell_reciprocal_ = 0;
+    std::int64_t reserve_ = 0;
+    std::int64_t static_threshold_ = unlimited;
+    std::int64_t least_margin_ = unlimited;
+    std::int32_t pausing_ = 0;
+    Priorities lossless_;
+    std::int64_t lossy_alpha_ = 0;
+    std::int64_t xon_offset_ = 0;
+    std::int64_t pool_ = 0;
+    std::int64_t peak_headroom_ = 0;
+    std::int64_t least_headroom_ = unlimited;
+};
+
+}

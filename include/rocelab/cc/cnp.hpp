@@ -1,0 +1,50 @@
+#pragma once
+
+#include <rocelab/core/clock.hpp>
+
+namespace rocelab::inline v1 {
+
+/// The notification point: decides when marked packets of one QP cause a CNP.
+class CnpGenerator {
+public:
+    struct Params {
+        Time interval = 50_us;  ///< the least time between two CNPs of one QP
+        Time delay = 0_us;      ///< the time that the NIC takes to produce one
+        /// Whether marks inside the interval cause a CNP at its end, or are forgotten.
+        bool remember_marks = true;
+
+        void check() const {
+            detail::require_within("cnp_interval", interval, 0_s, 1e4_s);
+            detail::require_within("cnp_delay", delay, 0_s, 1_s);
+        }
+    };
+
+    struct State {
+        Picoseconds last = Picoseconds::min();  ///< the latest CNP decided on, before the delay
+    };
+
+    explicit CnpGenerator(const Params& params) : remember_marks_(params.remember_marks) {
+        params.check();
+        interval_ = to_picoseconds(params.interval);
+        delay_ = to_picoseconds(params.delay);
+    }
+
+    /// Returns when to send a CNP for this mark, or `never` if it causes no new one.
+    Picoseconds on_mark(State& state, Picoseconds now) const {
+        if (now >= state.last + interval_) {
+            state.last = now;
+        } else if (remember_marks_ && now > state.last) {
+            state.last += interval_;
+        } else {
+            return never;
+        }
+        return state.last + delay_;
+    }
+
+private:
+    Picoseconds interval_{};
+    Picoseconds delay_{};
+    bool remember_marks_;
+};
+
+}

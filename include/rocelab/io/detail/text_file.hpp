@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <rocelab/core/parse.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rocelab::inline v1::io::detail {
+
+using rocelab::detail::fail;
+using rocelab::detail::require;
+
+/// Text from a file, made safe and short enough for a message.
+inline std::string excerpt(std::string_view text) {
+    constexpr std::size_t longest = 60;
+    std::string shown(text.substr(0, longest));
+    std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+inline double to_number(std::string_view name, std::string_view text) {
+    std::string_view rest = text;
+    const auto number = rocelab::detail::take_number(rest);
+    if (!number || !rest.empty()) fail("{} is {}, which is not a number", name, excerpt(text));
+    return *number;
+}
+
+inline std::int64_t to_integer(std::string_view name, std::string_view text, std::int64_t low, std::int64_t high) {
+    const double number = to_number(name, text);
+    if (number != std::floor(number) || number < static_cast<double>(low) || number > static_cast<double>(high)) {
+        fail("{} is {}, but must be a whole number from {} to {}", name, text, low, high);
+    }
+    return static_cast<std::int64_t>(number);
+}
+
+/// Reads a file as lines of words. Blanks, commas and semicolons separate words; empty lines, and
+/// anything from a # on, are skipped.
+class TextFile {
+public:
+    explicit TextFile(const std::filesystem::path& path) : name_(path.string()) {
+        std::error_code error;
+        const bool is_file = std::filesystem::is_regular_file(path, error);
+        require(is_file, "{}: {}", name_, error ? error.message() : "not a file");
+        stream_.open(path, std::ios::binary);
+        require(stream_.is_open(), "{}: cannot be opened", name_);
+    }
+
+    /// Moves to the next line that has words. False at the end of the file.
+    bool next() {
+        words_.clear();
+        while (words_.empty() && read_line()) split();
+        return !words_.empty();
+    }
+
+    /// They hold until `next` is called.
+    [[nodiscard]] const std::vector<std::string_view>& words() const { return words_; }
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] std::string place() const { return fmt::format("{}:{}", name_, number_); }
+
+    void expect(std::size_t count, std::string_view layout) const {
+        if (words_.size() == count) return;
+        fail("expected {} ({} {}), but found {}: {}", layout, count, count == 1 ? "value" : "values",
+             words_.size(), excerpt(rocelab::detail::trimmed(line_)));
+    }
+
+    /// Runs `action`, and puts the file and line in front of any complaint.
+    template <class Action>
+    decltype(auto) located(Action action) {
+        try {
+            return action();
+        } catch (const InputError& error) {
+            fail("{}: {}", number_ == 0 ? name_ : place(), error.what());
+        }
+    }
+
+private:
+    bool read_line() {
+        line_.clear();
+        std::streambuf& source = *stream_.rdbuf();
+        if (source.sgetc() == std::char_traits<char>::eof()) return false;
+        ++number_;
+        for (int letter = 0; (letter = source.sbumpc()) != std::char_traits<char>::eof() && letter != '\n';) {
+            if (letter == '\r') {
+                if (source.sgetc() == '\n') source.sbumpc();
+                break;
+            }
+            require(letter != 0, "this is not ASCII or UTF-8 text; if it is UTF-16, save it as UTF-8");
+            line_.push_back(static_cast<char>(letter));
+        }
+        return true;
+    }
+
+    void split() {
+        constexpr std::string_view separators = " \t,;\"";
+        std::string_view rest = line_;
+        if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+        for (;;) {
+            rest.remove_prefix(std::min(rest.find_first_not_of(separators), rest.size()));
+            if (rest.empty() || rest.front() == '#') return;
+            words_.push_back(rest.substr(0, rest.find_first_of(separators)));
+            rest.remove_prefix(words_.back().size());
+        }
+    }
+
+    std::string name_;
+    std::ifstream stream_;
+    std::string line_;
+    std::int64_t number_ = 0;
+    std::vector<std::string_view> words_;
+};
+
+}

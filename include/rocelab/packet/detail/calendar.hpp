@@ -1,0 +1,158 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <rocelab/packet/detail/packet.hpp>
+#include <rocelab/packet/detail/timer_heap.hpp>
+#include <rocelab/scenario/topology.hpp>
+#include <utility>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// An arrival or a wake-up that is kept in exact time order, and not in a bin.
+struct Event {
+    Picoseconds time;
+    NodeId node;
+    bool is_wake;
+    std::uint64_t sequence;
+    Packet packet;
+
+    // Nodes cannot affect each other within one instant, so their order in it is free.
+    friend bool operator>(const Event& a, const Event& b) {
+        if (a.time != b.time) return a.time > b.time;
+        return std::tuple(a.is_wake, a.packet.arrival_order(), a.sequence) >
+               std::tuple(b.is_wake, b.packet.arrival_order(), b.sequence);
+    }
+};
+
+/// Holds the packets in flight and knows which nodes have work in which window.
+///
+/// Time is cut into equal windows. The next few each have a slot on a wheel, and in it an unsorted
+/// bin for each node. Anything later waits in a heap. So does anything that falls in the window
+/// under way, which happens only on links shorter than a window.
+class Calendar {
+public:
+    /// `slots` is a power of two from 2 to 512.
+    Calendar(NodeId nodes, Picoseconds window, std::uint32_t slots)
+        : window_(static_cast<std::uint32_t>(window.count())),
+          slot_mask_(slots - 1),
+          horizon_(std::uint64_t{window_} * slots),
+          nodes_(nodes),
+          words_((nodes + 63) / 64),
+          bins_(nodes_ * slots),
+          busy_(words_ * slots),
+          alarms_(nodes, never) {}
+
+    [[nodiscard]] Picoseconds window() const { return Picoseconds(window_); }
+    [[nodiscard]] Picoseconds start() const { return start_; }
+    [[nodiscard]] Picoseconds end() const { return start_ + window(); }
+
+    /// `packet` has its port set.
+    void post(NodeId node, Picoseconds time, Packet packet) {
+        const auto ahead = static_cast<std::uint64_t>((time - start_).count());
+        if (ahead >= window_ && ahead < horizon_) [[likely]] {
+            drop_in_bin(node, static_cast<std::uint32_t>(ahead), packet);
+        } else {
+            post_to_heap(node, time, packet);
+        }
+    }
+
+    /// Has the node visited in the window that holds `time`.
+    void wake(NodeId node, Picoseconds time) {
+        const auto ahead = static_cast<std::uint64_t>((time - start_).count());
+        if (ahead < horizon_) {
+            mark_busy(slot_at(static_cast<std::uint32_t>(ahead)), node);
+        } else if (time < alarms_[node]) {
+            alarms_[node] = time;
+            later_.push({time, node, true, 0, {}});
+        }
+    }
+
+    /// Calls `visit(node, bin)` for each node with work in this window. False if there was none.
+    template <class Visit>
+    bool visit_busy(Visit visit) {
+        bool any = false;
+        for (std::size_t word = 0; word < words_; ++word) {
+            for (auto bits = std::exchange(busy_[slot_ * words_ + word], 0); bits != 0; bits &= bits - 1) {
+                const auto node = static_cast<NodeId>(64 * word) + static_cast<NodeId>(std::countr_zero(bits));
+                visit(node, bins_[slot_ * nodes_ + node]);
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    /// The events of this window at nodes that have a short link.
+    TimerHeap<Event>& current() { return current_; }
+    void add_current(NodeId node, Picoseconds time, Packet packet) {
+        packet.set_port(packet.port());
+        current_.push({time, node, false, ++sequence_, packet});
+    }
+
+    /// No later than the next thing to happen; `never` if nothing will.
+    [[nodiscard]] Picoseconds next_work() const {
+        if (!current_.empty()) return start_;
+        for (std::uint32_t ahead = 0; ahead <= slot_mask_; ++ahead) {
+            const auto slot = std::span(busy_).subspan(((slot_ + ahead) & slot_mask_) * words_, words_);
+            if (std::ranges::any_of(slot, [](std::uint64_t bits) { return bits != 0; })) {
+                return std::min(start_ + ahead * window(), later_.next());
+            }
+        }
+        return later_.next();
+    }
+
+    /// Moves on to the window that holds `time`. The windows before it must have no work left.
+    void move_to(Picoseconds time) {
+        const std::int64_t index = time / window();
+        start_ = index * window();
+        slot_ = static_cast<std::uint32_t>(index) & slot_mask_;
+        while (later_.next() < end()) {
+            const Event event = later_.pop();
+            if (!event.is_wake) {
+                drop_in_bin(event.node, static_cast<std::uint32_t>((event.time - start_).count()),
+                            event.packet);
+            } else if (event.time == alarms_[event.node]) {
+                alarms_[event.node] = never;
+                mark_busy(slot_, event.node);
+            }
+        }
+    }
+
+private:
+    [[nodiscard]] std::size_t slot_at(std::uint32_t ahead) const {
+        return (slot_ + ahead / window_) & slot_mask_;
+    }
+
+    void mark_busy(std::size_t slot, NodeId node) {
+        busy_[slot * words_ + node / 64] |= std::uint64_t{1} << (node % 64);
+    }
+
+    void drop_in_bin(NodeId node, std::uint32_t ahead, Packet packet) {
+        const std::size_t slot = slot_at(ahead);
+        packet.set_offset(ahead % window_);
+        mark_busy(slot, node);
+        bins_[slot * nodes_ + node].push_back(packet);
+    }
+
+    [[gnu::noinline]] void post_to_heap(NodeId node, Picoseconds time, Packet packet) {
+        (time < end() ? current_ : later_).push({time, node, false, ++sequence_, packet});
+    }
+
+    Picoseconds start_{};
+    std::uint32_t window_;
+    std::uint32_t slot_ = 0;
+    std::uint32_t slot_mask_;
+    std::uint64_t horizon_;
+    std::size_t nodes_;
+    std::size_t words_;
+    std::vector<std::vector<Packet>> bins_;  // by slot, then node
+    std::vector<std::uint64_t> busy_;        // a bit for each bin
+    std::vector<Picoseconds> alarms_;        // each node's earliest wake-up in `later_`
+    TimerHeap<Event> later_;
+    TimerHeap<Event> current_;
+    std::uint64_t sequence_ = 0;
+};
+
+}

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <rocelab/packet/detail/go_back_n.hpp>
+#include <rocelab/packet/detail/network.hpp>
+#include <rocelab/packet/detail/qp_arbiter.hpp>
+#include <rocelab/scenario/detail/routes.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+enum class Phase : std::uint8_t { not_started, running, completed, failed };
+
+/// Both ends of every flow, and the NIC settings that they follow.
+template <RateController Controller>
+struct Connections {
+    struct Sender {
+        Requester requester;
+        Phase phase = Phase::not_started;
+        bool competing = false;  ///< ready or asleep in its port's arbiter
+        bool timer_set = false;
+        std::uint8_t priority = 0;
+        std::uint32_t route = 0;
+        typename Controller::State control;
+        Pacer::State pacing{};
+        BitsPerSecond line = 0;
+        std::int64_t window_bytes = 0;
+        std::int32_t first_frame = 0;
+        std::int32_t last_frame = 0;
+        std::uint32_t port = 0;
+        QpArbiter::Seat seat = 0;
+        std::int64_t cnps = 0;
+        std::int64_t timeouts = 0;
+        Picoseconds ended{};
+    };
+
+    struct Receiver {
+        Responder responder{};
+        std::int64_t bytes_left = 0;
+        std::uint32_t route = 0;
+        std::uint32_t port = 0;
+        CnpGenerator::State notification{};
+        std::int64_t marked = 0;
+    };
+
+    Connections(const Plan& plan, const rocelab::detail::Routes& routes, Controller rate_controller)
+        : controller(std::move(rate_controller)),
+          nic(plan.scenario().nic),
+          pacer(nic.pacer),
+          mtu(whole(nic.mtu)),
+          full_frame(whole(plan.scenario().wire.data_frame(nic.mtu, false))),
+          ack_frame(whole(plan.scenario().wire.ack)),
+          cnp_frame(whole(plan.scenario().wire.cnp)),
+          gap(whole(plan.scenario().wire.gap)),
+          timeout(to_picoseconds(nic.timeout)),
+          nak_interval(nic.nak_interval ? to_picoseconds(*nic.nak_interval) : never) {
+        if (const auto params = nic.notification()) notifier.emplace(*params);
+        senders.reserve(routes.flows.size());
+        receivers.reserve(routes.flows.size());
+        for (std::size_t index = 0; index < routes.flows.size(); ++index) {
+            add(plan, plan.flows()[index], routes.flows[index], routes.steps);
+        }
+    }
+
+    [[nodiscard]] std::int64_t frame_bytes(const Sender& sender, std::int64_t psn) const {
+        if (psn == sender.requester.packets() - 1) [[unlikely]] return sender.last_frame;
+        return psn == 0 ? sender.first_frame : full_frame;
+    }
+
+    /// Whether `packets` in flight fill the sender's window at this rate.
+    [[nodiscard]] bool fills_window(const Sender& sender, std::int64_t packets, BitsPerSecond rate) const {
+        if (nic.window == Window::none) [[likely]] return false;
+        const double share = nic.scale_window ? static_cast<double>(rate) / static_cast<double>(sender.line) : 1;
+        return packets * mtu >= static_cast<std::int64_t>(share * static_cast<double>(sender.window_bytes));
+    }
+
+    /// The rate that a flow may send at, without touching its state.
+    [[nodiscard]] BitsPerSecond peek_rate(std::uint32_t flow, Picoseconds now) const {
+        auto state = senders[flow].control;
+        return senders[flow].phase == Phase::running ? controller.rate(state, now) : 0;
+    }
+
+    Controller controller;
+    NicConfig nic;
+    Pacer pacer;
+    std::optional<CnpGenerator> notifier;
+    std::int64_t mtu;
+    std::int64_t full_frame;
+    std::int64_t ack_frame;
+    std::int64_t cnp_frame;
+    std::int64_t gap;
+    Picoseconds timeout;
+    Picoseconds nak_interval;
+    std::vector<Sender> senders;
+    std::vector<Receiver> receivers;
+    std::int64_t flows_ended = 0;
+    std::int64_t bytes_delivered = 0;
+
+private:
+    void add(const Plan& plan, const Flow& flow, const rocelab::detail::Routes::OfFlow& route,
+             std::span<const std::uint32_t> steps) {
+        const WireFormat& wire = plan.scenario().wire;
+        const std::int64_t bytes = whole(flow.size);
+        const std::int64_t packets = (bytes + mtu - 1) / mtu;
+        const Bytes tail = rocelab::detail::as_bytes(bytes - (packets - 1) * mtu);
+        const std::uint32_t port = steps[route.data];
+        const BitsPerSecond line = whole(plan.link(plan.ports().of(flow.src)[port]).speed);
+        senders.push_back({.requester = Requester(packets),
+                           .priority = static_cast<std::uint8_t>(flow.priority),
+                           .route = route.data + 1,
+                           .control = controller.start(line),
+                           .line = line,
+                           .window_bytes = route.window_bytes,
+                           .first_frame = static_cast<std::int32_t>(whole(wire.data_frame(nic.mtu, true))),
+                           .last_frame = static_cast<std::int32_t>(whole(wire.data_frame(tail, packets == 1))),
+                           .port = port});
+        receivers.push_back({.bytes_left = bytes, .route = route.acks + 1, .port = steps[route.acks]});
+    }
+};
+
+}

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <rocelab/packet/detail/arrival_sorter.hpp>
+#include <rocelab/packet/detail/host.hpp>
+#include <rocelab/packet/detail/switch.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// The whole state of a simulated fabric, and the loop that moves it through time.
+///
+/// Nothing that a node does reaches a neighbour sooner than their link's latency. So in a window no
+/// longer than that, each node can take all its arrivals in one go, while its state is in cache.
+template <class Models, RateController Controller>
+class Engine {
+public:
+    using Flows = Connections<Controller>;
+
+    Engine(const Plan& plan, rocelab::detail::Routes& routes, const Windows& windows,
+           const Models& models, Controller controller)
+        : flows_(plan, routes, std::move(controller)),
+          network_{Calendar(plan.topology().nodes(), windows.length, windows.slots), std::move(routes.steps)},
+          sorter_(windows.length) {
+        const Topology& topology = plan.topology();
+        hosts_.reserve(topology.hosts().size());
+        switches_.reserve(topology.nodes() - topology.hosts().size());
+        for (NodeId node = 0; node < topology.nodes(); ++node) {
+            const bool is_switch = topology.is_switch(node);
+            const auto index = static_cast<std::uint32_t>(is_switch ? switches_.size() : hosts_.size());
+            nodes_.push_back({index, is_switch, windows.merged[node], never});
+            if (is_switch) {
+                switches_.emplace_back(plan, node, models, windows.merged[node]);
+            } else {
+                hosts_.emplace_back(plan, node, models);
+            }
+        }
+        for (std::uint32_t index = 0; const Flow& flow : plan.flows()) {
+            hosts_[nodes_[flow.src].index].schedule(index++, to_picoseconds(flow.start));
+        }
+        for (const NodeId node : topology.hosts()) network_.calendar.wake(node, host(node).next_event());
+    }
+
+    /// All that happens before this time has been simulated.
+    [[nodiscard]] Picoseconds now() const { return now_; }
+
+    /// Runs until `until`, or stops at the end of the window in which it has handled about `budget`
+    /// packets. Returns the budget that is left.
+    std::int64_t advance(Picoseconds until, std::int64_t budget) {
+        Calendar& calendar = network_.calendar;
+        budget_ = budget;
+        while (now_ < until && budget_ > 0) {
+            const Picoseconds end = std::min(until, calendar.end());
+            const bool any = calendar.visit_busy(
+                [&](NodeId node, std::vector<Packet>& bin) { visit(node, bin, end); });
+            run_merged(end);
+            now_ = any ? end : std::clamp(calendar.next_work(), end, until);
+            if (now_ >= calendar.end()) calendar.move_to(now_);
+        }
+        return budget_;
+    }
+
+    [[nodiscard]] const Flows& flows() const { return flows_; }
+    [[nodiscard]] const Network& network() const { return network_; }
+    [[nodiscard]] const auto& hosts() const { return hosts_; }
+    [[nodiscard]] const auto& switches() const { return switches_; }
+    [[nodiscard]] const auto& host(NodeId node) const { return hosts_[nodes_[node].index]; }
+    [[nodiscard]] const auto& switch_at(NodeId node) const { return switches_[nodes_[node].index]; }
+
+private:
+    struct Node {
+        std::uint32_t index;  // among the hosts or the switches
+        bool is_switch;
+        bool merged;
+        Picoseconds wake;  // of a merged node, within the window
+    };
+
+    void visit(NodeId id, std::vector<Packet>& bin, Picoseconds end) {
+        Calendar& calendar = network_.calendar;
+        const Node& node = nodes_[id];
+        const Picoseconds start = calendar.start();
+        if (node.merged) [[unlikely]] {
+            for (const Packet packet : bin) calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
+            bin.clear();
+            wake_merged(id);
+            return;
+        }
+
+        budget_ -= std::ssize(bin) + 1;
+        const bool one_link = !node.is_switch && hosts_[node.index].ports() == 1;
+        std::span<const Packet> due = one_link ? ArrivalSorter::settle(bin) : sorter_.sort(bin);
+        std::span<const Packet> later;
+        if (end < calendar.end()) [[unlikely]] {
+            const auto split = std::ranges::lower_bound(due, (end - start).count(), {}, &Packet::offset);
+            later = {split, due.end()};
+            due = {due.begin(), split};
+        }
+        const Picoseconds next = node.is_switch ? run(switches_[node.index], due, end, network_)
+                                                : run(hosts_[node.index], due, end, flows_, network_);
+        // `later` may be the tail of the bin itself.
+        for (std::size_t index = 0; index < later.size(); ++index) bin[index] = later[index];
+        bin.erase(bin.begin() + std::ssize(later), bin.end());
+        if (!later.empty()) calendar.wake(id, end);
+        calendar.wake(id, next);
+    }
+
+    template <class Device, class... Context>
+    [[gnu::noinline, gnu::flatten]] Picoseconds run(Device& device, std::span<const Packet> arrivals,
+                                                    Picoseconds end, Context&... context) {
+        const Picoseconds start = network_.calendar.start();
+        for (const Packet packet : arrivals) device.receive(start + Picoseconds(packet.offset()), packet, context...);
+        return device.advance(end, context...);
+    }
+
+    /// The nodes with short links take one event at a time, in time order among themselves.
+    void run_merged(Picoseconds end) {
+        Calendar& calendar = network_.calendar;
+        while (calendar.current().next() < end) {
+            Event event = calendar.current().pop();
+            Node& node = nodes_[event.node];
+            if (event.is_wake && event.time != node.wake) continue;
+            if (event.is_wake) node.wake = never;
+            event.packet.set_offset(static_cast<std::uint32_t>((event.time - calendar.start()).count()));
+            const std::span<const Packet> arrivals(&event.packet, event.is_wake ? 0 : 1);
+            const Picoseconds until = event.time + Picoseconds(event.is_wake ? 1 : 0);
+            if (node.is_switch) {
+                run(switches_[node.index], arrivals, until, network_);
+            } else {
+                run(hosts_[node.index], arrivals, until, flows_, network_);
+            }
+            wake_merged(event.node);
+            --budget_;
+        }
+    }
+
+    void wake_merged(NodeId id) {
+        Calendar& calendar = network_.calendar;
+        Node& node = nodes_[id];
+        const Picoseconds next = node.is_switch ? switches_[node.index].next_event() : hosts_[node.index].next_event();
+        if (next >= calendar.end()) {
+            calendar.wake(id, next);
+        } else if (next < node.wake) {
+            node.wake = next;
+            calendar.current().push({next, id, true, 0, {}});
+        }
+    }
+
+    Flows flows_;
+    Network network_;
+    ArrivalSorter sorter_;
+    std::vector<Node> nodes_;
+    std::vector<Host<Models, Controller>> hosts_;
+    std::vector<Switch<Models>> switches_;
+    Picoseconds now_{};
+    std::int64_t budget_ = 0;
+};
+
+}

@@ -1,0 +1,210 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <rocelab/packet/detail/nic_port.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// A host: runs the transport and the rate control of its flows over its NIC ports. Within one
+/// instant it takes arrivals first, then timers, then departures.
+template <class Models, RateController Controller>
+class Host {
+public:
+    using Flows = Connections<Controller>;
+
+    Host(const Plan& plan, NodeId node, const Models& models) {
+        ports_.reserve(plan.ports().of(node).size());
+        for (const PortEnd& end : plan.ports().of(node)) ports_.emplace_back(plan, end, models);
+    }
+
+    void schedule(std::uint32_t flow, Picoseconds start) { set_timer(start, flow_start, flow); }
+
+    void receive(Picoseconds now, Packet packet, Flows& flows, Network& network) {
+        if (next_event_ < now) advance(now, flows, network);
+        if (packet.kind() == Kind::pause) [[unlikely]] {
+            Port& port = ports_[packet.port()];
+            set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry, packet.port());
+            note(port);
+            return;
+        }
+        const std::uint32_t flow = network.steps[packet.take_step()];
+        if (packet.kind() == Kind::data) {
+            on_data(now, packet, flow, flows, network);
+        } else {
+            on_reply(now, packet, flow, flows);
+        }
+    }
+
+    /// Does all that is due before `until`, and returns a time no later than the next thing due.
+    Picoseconds advance(Picoseconds until, Flows& flows, Network& network) {
+        for (;;) {
+            Port* first = ports_.data();
+            if (ports_.size() != 1) [[unlikely]] {
+                if (ports_.empty()) return never;
+                first = &*std::ranges::min_element(ports_, {}, &Port::next_attempt);
+            }
+            next_event_ = std::min(timers_.next(), first->next_attempt());
+            if (next_event_ >= until) return next_event_;
+            if (timers_.next() == next_event_) [[unlikely]] {
+                fire(timers_.pop(), flows, network);
+                continue;
+            }
+            first->attempt(flows, network.calendar,
+                           [&](std::uint32_t flow, Sender& sender) { await_ack(flow, sender, flows); });
+        }
+    }
+
+    [[nodiscard]] Picoseconds next_event() const { return next_event_; }
+    [[nodiscard]] std::size_t ports() const { return ports_.size(); }
+
+    /// Whether it may yet send something without first hearing from the fabric.
+    [[nodiscard]] bool has_plans() const {
+        return flow_timers_ > 0 ||
+               std::ranges::any_of(ports_, [](const Port& port) { return port.next_attempt() != never; });
+    }
+
+    [[nodiscard]] bool is_paused(std::uint32_t port, int priority) const {
+        return ports_[port].paused().contains(priority);
+    }
+
+    [[nodiscard]] std::int64_t frames_sent() const {
+        std::int64_t total = 0;
+        for (const Port& port : ports_) total += port.frames_sent();
+        return total;
+    }
+
+    /// `rows` are this host's ports.
+    void report(Picoseconds end, std::span<PortResult> rows) const {
+        for (std::size_t index = 0; index < ports_.size(); ++index) ports_[index].report(end, rows[index]);
+    }
+
+private:
+    using Port = NicPort<Models, Controller>;
+    using Sender = typename Flows::Sender;
+
+    // A timer's id is four times its flow or port, plus this.
+    enum TimerKind : std::uint8_t { flow_start, cnp_due, ack_timeout, pause_expiry };
+
+    void note(const Port& port) { next_event_ = std::min(next_event_, port.next_attempt()); }
+
+    void set_timer(Picoseconds time, TimerKind kind, std::uint32_t subject) {
+        if (time == never) return;
+        timers_.push({time, 4 * subject + kind});
+        flow_timers_ += kind == pause_expiry ? 0 : 1;
+        next_event_ = std::min(next_event_, time);
+    }
+
+    void on_data(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows, Network& network) {
+        auto& receiver = flows.receivers[flow];
+        bool echo = false;
+        if (packet.marked()) {
+            ++receiver.marked;
+            const Picoseconds due = flows.notifier ? flows.notifier->on_mark(receiver.notification, now) : never;
+            echo = flows.nic.cnp_on_ack && due == now;
+            if (!echo) set_timer(due, cnp_due, flow);
+        }
+
+        Responder& responder = receiver.responder;
+        const std::int64_t psn = packet.psn(responder.expected());
+        Kind answer = Kind::ack;
+        if (psn == responder.expected()) [[likely]] {
+            responder.accept();
+            const std::int64_t payload = std::min(flows.mtu, receiver.bytes_left);
+            receiver.bytes_left -= payload;
+            flows.bytes_delivered += payload;
+        } else if (psn > responder.expected()) {
+            if (!responder.on_gap(now, flows.nak_interval)) return;
+            answer = Kind::nak;
+        }
+        // A duplicate is acknowledged too, since it may mean that the last ACK was lost.
+        if (answer == Kind::ack && !packet.requests_ack() && !echo) return;
+        Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route, responder.expected());
+        reply.mark(echo);
+        Port& port = ports_[receiver.port];
+        port.reply(now, reply, network.calendar);
+        note(port);
+    }
+
+    void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows) {
+        Sender& sender = flows.senders[flow];
+        if (sender.phase != Phase::running) [[unlikely]] return;
+        if (packet.marked()) {
+            ++sender.cnps;
+            flows.controller.on_cnp(sender.control, now);
+            if (packet.kind() == Kind::cnp) return;
+        }
+        Requester& requester = sender.requester;
+        requester.on_ack(now, packet.psn(requester.acknowledged()));
+        if (packet.kind() == Kind::nak) [[unlikely]] requester.rewind();
+        if (requester.done()) [[unlikely]] {
+            end(now, Phase::completed, sender, flows);
+        } else if (!sender.competing && requester.has_unsent()) {
+            ports_[sender.port].compete(now, sender);
+            note(ports_[sender.port]);
+        }
+    }
+
+    void end(Picoseconds now, Phase phase, Sender& sender, Flows& flows) {
+        sender.phase = phase;
+        sender.ended = now;
+        ++flows.flows_ended;
+        ports_[sender.port].close(sender);
+    }
+
+    /// The timer is not moved with every ACK: when it fires, it looks up how long the wait really is.
+    void await_ack(std::uint32_t flow, Sender& sender, const Flows& flows) {
+        if (sender.timer_set) [[likely]] return;
+        sender.timer_set = true;
+        set_timer(sender.requester.waiting_since() + flows.timeout, ack_timeout, flow);
+    }
+
+    void on_ack_timer(Picoseconds now, std::uint32_t flow, Flows& flows) {
+        Sender& sender = flows.senders[flow];
+        sender.timer_set = false;
+        if (sender.phase != Phase::running || !sender.requester.waiting()) return;
+        if (now < sender.requester.waiting_since() + flows.timeout) {
+            await_ack(flow, sender, flows);
+            return;
+        }
+        ++sender.timeouts;
+        if (sender.requester.on_timeout() > flows.nic.retries) {
+            end(now, Phase::failed, sender, flows);
+        } else {
+            ports_[sender.port].compete(now, sender);
+        }
+    }
+
+    [[gnu::noinline]] void fire(Timer timer, Flows& flows, Network& network) {
+        const std::uint32_t subject = timer.id / 4;
+        const auto kind = static_cast<TimerKind>(timer.id % 4);
+        flow_timers_ -= kind == pause_expiry ? 0 : 1;
+        switch (kind) {
+            case flow_start: {
+                Sender& sender = flows.senders[subject];
+                sender.phase = Phase::running;
+                ports_[sender.port].open(timer.time, subject, sender);
+                break;
+            }
+            case cnp_due: {
+                const auto& receiver = flows.receivers[subject];
+                Packet cnp(Kind::cnp, flows.nic.cnp_priority, flows.cnp_frame, receiver.route, 0);
+                cnp.mark(true);
+                ports_[receiver.port].reply(timer.time, cnp, network.calendar);
+                break;
+            }
+            case ack_timeout: on_ack_timer(timer.time, subject, flows); break;
+            case pause_expiry:
+                set_timer(ports_[subject].on_pause_timer(timer.time, flows, network), pause_expiry, subject);
+                break;
+        }
+    }
+
+    Picoseconds next_event_ = never;
+    std::vector<Port> ports_;
+    TimerHeap<> timers_;
+    std::int64_t flow_timers_ = 0;
+};
+
+}

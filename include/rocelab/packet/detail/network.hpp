@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <rocelab/packet/detail/calendar.hpp>
+#include <rocelab/packet/detail/windows.hpp>
+#include <rocelab/packet/models.hpp>
+#include <rocelab/scenario/result.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+using rocelab::detail::whole;
+
+/// What all nodes share. Nodes are handed it, and keep no pointer to it.
+struct Network {
+    static constexpr std::size_t pause_log_limit = 4'000'000;
+
+    Calendar calendar;
+    std::vector<std::uint32_t> steps;  ///< see `Routes`
+    std::vector<PauseEvent> pause_log{};
+    std::int64_t pause_events = 0;
+    std::int64_t paused_ports = 0;
+};
+
+inline PortInfo port_info(const Plan& plan, const PortEnd& end) {
+    return {end.node, end.port + 1, end.peer, plan.link(end)};
+}
+
+/// The types that a set of `Models` makes.
+template <class Models>
+struct Roles {
+    using Marker = decltype(std::declval<const Models&>().marker(PortInfo{}, Red::Params{}));
+    using Scheduler = decltype(std::declval<const Models&>().scheduler(PortInfo{}, Priorities{}));
+    using Buffer = decltype(std::declval<const Models&>().buffer(
+        NodeId{}, SharedBuffer::Params{}, std::span<const SharedBuffer::Port>{}));
+    using Errors = decltype(std::declval<const Models&>().errors(PortInfo{}));
+
+    static_assert(rocelab::Marker<Marker>, "Models::marker must return a rocelab::Marker");
+    static_assert(rocelab::Scheduler<Scheduler>, "Models::scheduler must return a rocelab::Scheduler");
+    static_assert(BufferPolicy<Buffer>, "Models::buffer must return a rocelab::BufferPolicy");
+    static_assert(LinkErrors<Errors>, "Models::errors must return a rocelab::LinkErrors");
+};
+
+/// CNPs go ahead of everything else.
+inline Priorities strict_priorities(const Plan& plan) {
+    const NicConfig& nic = plan.scenario().nic;
+    return nic.cnp_on_ack ? Priorities{} : Priorities{nic.cnp_priority};
+}
+
+}

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <rocelab/packet/detail/connections.hpp>
+#include <rocelab/packet/detail/fifo.hpp>
+#include <rocelab/packet/detail/pause_gate.hpp>
+#include <rocelab/packet/detail/transmitter.hpp>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// The sending side of one NIC port. ACKs, NAKs and CNPs go first; then the scheduler picks a
+/// priority, and the arbiter one of its QPs.
+template <class Models, RateController Controller>
+class NicPort {
+public:
+    using Flows = Connections<Controller>;
+    using Sender = typename Flows::Sender;
+
+    NicPort(const Plan& plan, const PortEnd& end, const Models& models)
+        : link_(plan, end, models.errors(port_info(plan, end))),
+          scheduler_(models.scheduler(port_info(plan, end), strict_priorities(plan))),
+          gate_(plan, end) {}
+
+    /// When it will next try to send; never before the link is free.
+    [[nodiscard]] Picoseconds next_attempt() const { return next_attempt_; }
+    [[nodiscard]] Priorities paused() const { return paused_; }
+    [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
+
+    void open(Picoseconds now, std::uint32_t flow, Sender& sender) {
+        sender.seat = arbiter_.join(flow, sender.priority);
+        compete(now, sender);
+    }
+
+    /// A sender that is still competing gives up its seat at its next turn.
+    void close(Sender& sender) {
+        if (!sender.competing) arbiter_.leave(sender.seat);
+    }
+
+    /// Call when the sender may have something to send again.
+    void compete(Picoseconds now, Sender& sender) {
+        if (sender.competing) return;
+        sender.competing = true;
+        arbiter_.make_ready(sender.seat);
+        retry(now);
+    }
+
+    void reply(Picoseconds now, Packet packet, Calendar& calendar) {
+        if (link_.free_at() < now && !replies_paused_.contains(packet.priority()) && replies_waiting_.empty()) {
+            link_.send(now, packet, calendar);
+            next_attempt_ = std::max(next_attempt_, link_.free_at());
+            return;
+        }
+        replies_[static_cast<std::size_t>(packet.priority())].push(packet);
+        replies_waiting_.insert(packet.priority());
+        retry(now);
+    }
+
+    /// Both return when to call `on_pause_timer`, or `never`.
+    Picoseconds on_pause_frame(Picoseconds now, PauseFrame frame, const Flows& flows, Network& network) {
+        return obey(now, gate_.on_frame(now, frame, network), flows);
+    }
+    Picoseconds on_pause_timer(Picoseconds now, const Flows& flows, Network& network) {
+        return obey(now, gate_.on_timer(now, network), flows);
+    }
+
+    /// Call at `next_attempt`. Calls `on_request(flow, sender)` after a packet that asks for an ACK.
+    template <class OnRequest>
+    void attempt(Flows& flows, Calendar& calendar, OnRequest on_request) {
+        const Picoseconds now = next_attempt_;
+        const Priorities replies = replies_waiting_ - replies_paused_;
+        if (!replies.empty()) {
+            send_reply(now, replies.highest(), calendar);
+            plan_next_attempt();
+            return;
+        }
+        arbiter_.wake(now);
+        for (Priorities ready; !(ready = arbiter_.ready() - paused_).empty();) {
+            const bool scheduled = ready.several() && !flows.nic.share_by_qp;
+            const auto seat = !ready.several() ? arbiter_.next_in(ready.lowest())
+                              : scheduled      ? arbiter_.next_in(scheduler_.select(ready))
+                                               : arbiter_.next_among(ready);
+            const std::uint32_t flow = arbiter_.flow(seat);
+            Sender& sender = flows.senders[flow];
+            const BitsPerSecond rate = flows.controller.rate(sender.control, now);
+            if (!takes_turn(now, sender, rate, flows)) continue;
+
+            const Packet packet = send_data(now, sender, rate, flows, calendar);
+            if (scheduled) scheduler_.charge(sender.priority, packet.bytes());
+            if (packet.requests_ack()) on_request(flow, sender);
+            break;
+        }
+        plan_next_attempt();
+    }
+
+    void report(Picoseconds end, PortResult& row) const {
+        link_.report(row);
+        gate_.report(end, row);
+    }
+
+private:
+    void retry(Picoseconds now) { next_attempt_ = std::min(next_attempt_, std::max(now, link_.free_at())); }
+
+    void plan_next_attempt() {
+        const bool work = !((replies_waiting_ - replies_paused_) | (arbiter_.ready() - paused_)).empty();
+        next_attempt_ = work ? link_.free_at() : std::max(link_.free_at(), arbiter_.next_wake());
+    }
+
+    Picoseconds obey(Picoseconds now, Picoseconds timer, const Flows& flows) {
+        paused_ = gate_.paused();
+        if (flows.nic.pause_acks) replies_paused_ = paused_;
+        retry(now);
+        return timer;
+    }
+
+    void send_reply(Picoseconds now, int priority, Calendar& calendar) {
+        Fifo& queue = replies_[static_cast<std::size_t>(priority)];
+        link_.send(now, queue.pop(), calendar);
+        if (queue.empty()) replies_waiting_.erase(priority);
+    }
+
+    /// A sender that cannot use its turn stops being ready.
+    bool takes_turn(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows) {
+        const Requester& requester = sender.requester;
+        const bool running = sender.phase == Phase::running;
+        const std::int64_t in_flight = requester.next() - requester.acknowledged();
+        if (!running || !requester.has_unsent() ||
+            (flows.fills_window(sender, in_flight, rate) && requester.waiting())) [[unlikely]] {
+            arbiter_.set_aside(sender.seat);
+            sender.competing = false;
+            if (!running) close(sender);
+            return false;
+        }
+        flows.pacer.set_rate(sender.pacing, now, std::max<BitsPerSecond>(rate, 1));
+        if (sender.pacing.next <= now) return true;
+        sleep(now, sender, flows);
+        return false;
+    }
+
+    void sleep(Picoseconds now, const Sender& sender, const Flows& flows) {
+        const Picoseconds change = flows.pacer.follows_rate() ? flows.controller.next_deadline(sender.control) : never;
+        arbiter_.sleep(sender.seat, change > now ? std::min(sender.pacing.next, change) : sender.pacing.next);
+    }
+
+    Packet send_data(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows, Calendar& calendar) {
+        Requester& requester = sender.requester;
+        const std::int64_t psn = requester.next();
+        const bool request = flows.nic.ack_every == 1 || (psn + 1) % flows.nic.ack_every == 0 ||
+                             psn + 1 == requester.packets() ||
+                             flows.fills_window(sender, psn + 1 - requester.acknowledged(), rate);
+        Packet packet(Kind::data, sender.priority, flows.frame_bytes(sender, psn), sender.route, psn);
+        packet.request_ack(request);
+        requester.on_sent(now, request);
+        link_.send(now, packet, calendar);
+        arbiter_.served(sender.seat);
+
+        if constexpr (requires { flows.controller.on_sent(sender.control, now, psn); }) {
+            flows.controller.on_sent(sender.control, now, packet.bytes());
+        }
+        // At line rate the link itself does the pacing.
+        if (rate < sender.line && flows.nic.pace) {
+            flows.pacer.on_sent(sender.pacing, now, packet.bytes() + flows.gap, std::max<BitsPerSecond>(rate, 1));
+            // Among others, it will often be due again by its next turn, and never need to sleep.
+            if (arbiter_.is_alone(sender.seat) && sender.pacing.next > link_.free_at()) sleep(now, sender, flows);
+        }
+        return packet;
+    }
+
+    Picoseconds next_attempt_ = never;
+    Priorities paused_;
+    Priorities replies_paused_;
+    Priorities replies_waiting_;
+    Transmitter<typename Roles<Models>::Errors> link_;
+    QpArbiter arbiter_;
+    std::array<Fifo, priority_count> replies_;
+    typename Roles<Models>::Scheduler scheduler_;
+    PauseGate gate_;
+};
+
+}

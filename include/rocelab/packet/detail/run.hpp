@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/packet/detail/engine.hpp>
+#include <rocelab/packet/detail/report.hpp>
+#include <rocelab/packet/detail/sampler.hpp>
+#include <rocelab/packet/detail/stall_detector.hpp>
+#include <rocelab/packet/options.hpp>
+#include <variant>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// Why a run that came to rest by itself did so.
+template <class Engine>
+Status outcome(const Engine& engine) {
+    const auto& senders = engine.flows().senders;
+    if (std::ranges::all_of(senders, [](const auto& sender) { return sender.phase == Phase::completed; })) {
+        return Status::completed;
+    }
+    for (const auto& device : engine.switches()) {
+        for (std::uint32_t port = 0; port < device.ports(); ++port) {
+            if (device.queue_bytes(port) > 0) return Status::deadlock;
+        }
+    }
+    return Status::retries_exhausted;
+}
+
+template <class Engine>
+Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& sampler) {
+    constexpr std::int64_t packets_between_reports = 1 << 18;
+    // What happens at the stop time itself still counts.
+    const Picoseconds stop = to_picoseconds(plan.scenario().stop) + Picoseconds(1);
+    const auto& flows = engine.flows();
+    Progress progress{.flows = std::ssize(plan.flows())};
+    for (const Flow& flow : plan.flows()) progress.bytes += whole(flow.size);
+
+    StallDetector detector(plan);
+    for (std::int64_t budget = packets_between_reports;;) {
+        budget = engine.advance(std::min({stop, sampler.due(), detector.due()}), budget);
+        if (engine.now() == sampler.due()) sampler.sample(engine);
+        if (engine.now() == detector.due() && detector.stalled(engine)) return outcome(engine);
+        if (engine.now() == stop) {
+            const bool completed = outcome(engine) == Status::completed;
+            if (flows.flows_ended < progress.flows) return Status::stop_time;
+            return completed ? Status::completed : Status::retries_exhausted;
+        }
+        if (budget > 0) continue;
+        budget = packets_between_reports;
+        progress.now = engine.now();
+        progress.flows_ended = flows.flows_ended;
+        progress.bytes_delivered = flows.bytes_delivered;
+        if (options.progress && !options.progress(progress)) return Status::interrupted;
+    }
+}
+
+template <class Models, class Controller>
+Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
+           const Controller& controller) {
+    static_assert(RateController<Controller>, "Models::controller must return a rocelab::RateController");
+    auto routes = rocelab::detail::route_flows(plan, models.balancer());
+    Engine<Models, Controller> engine(plan, routes, make_windows(plan, window), models, controller);
+    Sampler sampler(plan, window);
+
+    Result result;
+    Summary& summary = result.summary;
+    summary.status = drive(plan, options, engine, sampler);
+    summary.solver = "packet";
+    summary.controller = "custom";
+    if constexpr (requires { Controller::name; }) summary.controller = Controller::name;
+    summary.profile = plan.scenario().profile;
+    summary.seed = plan.seed();
+    report_flows(plan, routes, engine, result);
+    report_ports(plan, engine, result);
+    report_pauses(engine.network(), result);
+    sampler.report(result);
+    rocelab::detail::summarise(result);
+    return result;
+}
+
+template <class Models, class... Controllers>
+Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
+           const std::variant<Controllers...>& choice) {
+    return std::visit([&](const auto& controller) { return run(plan, options, window, models, controller); }, choice);
+}
+
+}

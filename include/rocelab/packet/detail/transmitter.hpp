@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <rocelab/link/serialiser.hpp>
+#include <rocelab/packet/detail/network.hpp>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// One direction of a link.
+template <LinkErrors Errors>
+class Transmitter {
+public:
+    Transmitter(const Plan& plan, const PortEnd& end, Errors errors)
+        : serialiser_(plan.link(end).speed, plan.scenario().wire.whole_nanoseconds),
+          latency_(flight(plan, end, plan.latency(end))),
+          peer_(end.peer),
+          peer_port_(end.peer_port),
+          gap_(whole(plan.scenario().wire.gap)),
+          errors_(std::move(errors)),
+          // By port and not by node, because a switch does not serve its ports in time order.
+          random_(plan.random(rocelab::detail::Stream::ports).stream(plan.ports().index(end.node, end.port))),
+          pause_latency_(flight(plan, end, plan.pause_latency(end))),
+          pause_bytes_(whole(plan.scenario().wire.pause)),
+          timed_pauses_(plan.scenario().switches.pfc.timing.timed) {}
+
+    [[nodiscard]] Picoseconds free_at() const { return free_at_; }
+    [[nodiscard]] std::int64_t frames() const { return frames_; }
+    Random& random() { return random_; }
+
+    void send(Picoseconds now, Packet packet, Calendar& calendar) {
+        free_at_ = now + serialiser_.send(packet.bytes() + gap_);
+        ++frames_;
+        bytes_ += packet.bytes();
+        data_packets_ += packet.kind() == Kind::data ? 1 : 0;
+        if (errors_.loses(now, packet.bytes(), random_)) [[unlikely]] {
+            ++lost_frames_;
+            lost_bytes_ += packet.bytes();
+            return;
+        }
+        packet.set_port(peer_port_);
+        calendar.post(peer_, free_at_ + latency_, packet);
+    }
+
+    void send_pause(Picoseconds now, PauseFrame frame, Calendar& calendar) {
+        free_at_ = now + serialiser_.send(pause_bytes_ + gap_);
+        if (!frame.paused.empty()) ++pause_frames_;
+        // Without expiry, one lost XON would stop the link for good.
+        if (timed_pauses_ && errors_.loses(now, pause_bytes_, random_)) return;
+        Packet packet = Packet::pause(frame, pause_bytes_);
+        packet.set_port(peer_port_);
+        calendar.post(peer_, free_at_ + pause_latency_, packet);
+    }
+
+    void report(PortResult& row) const {
+        row.tx_frames = frames_;
+        row.tx_bytes = bytes_;
+        row.tx_data_packets = data_packets_;
+        row.lost_frames = lost_frames_;
+        row.lost_bytes = lost_bytes_;
+        row.pause_frames_sent = pause_frames_;
+    }
+
+private:
+    // Cause must come before effect, even where a frame on a link of no length rounds to no time.
+    static Picoseconds flight(const Plan& plan, const PortEnd& end, Time latency) {
+        const WireFormat& wire = plan.scenario().wire;
+        const Time shortest = Bits(1_B + wire.gap) / plan.link(end).speed;
+        const bool instant = wire.whole_nanoseconds || shortest < 2_ps;
+        return std::max(to_picoseconds(latency), Picoseconds(instant ? 1 : 0));
+    }
+
+    Picoseconds free_at_{-1};
+    Serialiser serialiser_;
+    Picoseconds latency_;
+    NodeId peer_;
+    std::uint32_t peer_port_;
+    std::int64_t gap_;
+    Errors errors_;
+    std::int64_t frames_ = 0;
+    std::int64_t bytes_ = 0;
+    std::int64_t data_packets_ = 0;
+    Random random_;
+    std::int64_t lost_frames_ = 0;
+    std::int64_t lost_bytes_ = 0;
+    std::int64_t pause_frames_ = 0;
+    Picoseconds pause_latency_;
+    std::int64_t pause_bytes_;
+    bool timed_pauses_;
+};
+
+}

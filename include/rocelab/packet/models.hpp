@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <rocelab/link/loss.hpp>
+#include <rocelab/qos/scheduler.hpp>
+#include <rocelab/scenario/ecmp.hpp>
+#include <rocelab/scenario/scenario.hpp>
+#include <span>
+#include <variant>
+
+namespace rocelab::inline v1::packet {
+
+/// The port that a model is being made for.
+struct PortInfo {
+    NodeId node = 0;
+    std::uint32_t port = 0;  ///< from 1
+    NodeId peer = 0;
+    LinkSpec link;
+};
+
+/// Makes the model for each role from the scenario's settings. To plug in a type of your own,
+/// derive from this and hide the function for its role; the solver uses what that returns.
+///
+///     struct Mine : packet::Models {
+///         static MyController controller(const NicConfig&) { return {}; }
+///     };
+///     packet::simulate(scenario, {}, Mine{});
+struct Models {
+    using BuiltInController = std::variant<ConnectxDcqcn, PaperDcqcn, Ns3Dcqcn, NoControl>;
+
+    /// A `RateController`, or a variant of them.
+    static BuiltInController controller(const NicConfig& nic) {
+        if (const auto* params = std::get_if<ConnectxDcqcn::Params>(&nic.cc)) {
+            return ConnectxDcqcn(*params);
+        }
+        if (const auto* params = std::get_if<PaperDcqcn::Params>(&nic.cc)) return PaperDcqcn(*params);
+        if (const auto* params = std::get_if<Ns3Dcqcn::Params>(&nic.cc)) return Ns3Dcqcn(*params);
+        return NoControl();
+    }
+
+    /// A `Marker`.
+    static Red marker(const PortInfo& /*port*/, const Red::Params& params) { return Red(params); }
+
+    /// A `Scheduler`.
+    static RoundRobin scheduler(const PortInfo& /*port*/, Priorities strict) {
+        return RoundRobin(strict);
+    }
+
+    /// A `BufferPolicy`.
+    static SharedBuffer buffer(NodeId /*node*/, const SharedBuffer::Params& params,
+                               std::span<const SharedBuffer::Port> ports) {
+        return {params, ports};
+    }
+
+    /// The `LinkErrors` of the frames that this port sends.
+    static RandomLoss errors(const PortInfo& port) { return RandomLoss(port.link.loss); }
+
+    /// A `LoadBalancer`.
+    static Ecmp balancer() { return {}; }
+};
+
+}

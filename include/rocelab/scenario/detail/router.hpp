@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <rocelab/scenario/detail/port_map.hpp>
+#include <rocelab/scenario/ecmp.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::detail {
+
+/// Finds paths of fewest hops. It keeps the search for the latest destination, which also serves
+/// the other hosts on the same switches, so ask for paths in order of destination.
+///
+/// The search runs outward from the destination and takes neighbours by descending number, and a
+/// node lists its next hops in the order that they were reached. That is ns-3's order, so equal
+/// hashes give equal paths.
+class Router {
+public:
+    Router(const Topology& topology, const PortMap& ports)
+        : ports_(&ports), uplinks_(topology.nodes()), reach_(topology.nodes()) {
+        for (const PortEnd& end : ports.all()) {
+            if (topology.is_switch(end.peer)) uplinks_[end.node].push_back({end.peer, end.port});
+        }
+        for (auto& uplinks : uplinks_) std::ranges::stable_sort(uplinks, std::greater{}, &Uplink::peer);
+    }
+
+    /// The ports that the flow leaves by, from its source on; empty if there is no path.
+    template <LoadBalancer Balancer>
+    std::span<const PortEnd> path(FlowKey key, Balancer& balancer) {
+        search_from(key.dst);
+        path_.clear();
+        for (NodeId node = key.src; node != key.dst; node = path_.back().peer) {
+            list_next_hops(node, key.dst);
+            if (next_hops_.empty()) return {};
+            const auto count = static_cast<std::uint32_t>(next_hops_.size());
+            const std::uint32_t choice = count == 1 ? 0 : balancer.choose(node, key, count);
+            require(choice < count, "the load balancer chose next hop {} of {}", choice, count);
+            std::ranges::nth_element(next_hops_, next_hops_.begin() + choice);
+            path_.push_back(ports_->of(node)[next_hops_[choice].port]);
+        }
+        return path_;
+    }
+
+private:
+    static constexpr std::uint32_t unreached = std::numeric_limits<std::uint32_t>::max();
+
+    struct Uplink {
+        NodeId peer;
+        std::uint32_t port;
+    };
+    struct Reach {
+        std::uint32_t hops = unreached;
+        std::uint32_t order = 0;
+    };
+    struct NextHop {
+        std::uint32_t order;
+        std::uint32_t port;
+        auto operator<=>(const NextHop&) const = default;
+    };
+
+    void search_from(NodeId destination) {
+        const auto& roots = uplinks_[destination];
+        if (std::ranges::equal(roots, roots_, {}, &Uplink::peer, &Uplink::peer)) return;
+        roots_ = roots;
+        for (const NodeId node : reached_) reach_[node] = {};
+        reached_.clear();
+        visit(roots, 1);
+        // NOLINTNEXTLINE(modernize-loop-convert): visiting appends to the list
+        for (std::size_t next = 0; next < reached_.size(); ++next) {
+            visit(uplinks_[reached_[next]], reach_[reached_[next]].hops + 1);
+        }
+    }
+
+    void visit(const std::vector<Uplink>& neighbours, std::uint32_t hops) {
+        for (const Uplink& neighbour : neighbours) {
+            if (reach_[neighbour.peer].hops != unreached) continue;
+            reach_[neighbour.peer] = {hops, static_cast<std::uint32_t>(reached_.size())};
+            reached_.push_back(neighbour.peer);
+        }
+    }
+
+    void list_next_hops(NodeId node, NodeId destination) {
+        next_hops_.clear();
+        for (const PortEnd& end : ports_->of(destination)) {
+            if (end.peer == node) next_hops_.push_back({0, end.peer_port});
+        }
+        if (!next_hops_.empty()) return;
+        std::uint32_t fewest = unreached;
+        for (const Uplink& uplink : uplinks_[node]) {
+            const Reach reach = reach_[uplink.peer];
+            if (reach.hops == unreached || reach.hops > fewest) continue;
+            if (reach.hops < fewest) next_hops_.clear();
+            fewest = reach.hops;
+            next_hops_.push_back({reach.order, uplink.port});
+        }
+    }
+
+    const PortMap* ports_;
+    std::vector<std::vector<Uplink>> uplinks_;  // each node's links to switches
+    std::vector<Uplink> roots_;
+    std::vector<Reach> reach_;
+    std::vector<NodeId> reached_;
+    std::vector<NextHop> next_hops_;
+    std::vector<PortEnd> path_;
+};
+
+}

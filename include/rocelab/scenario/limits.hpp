@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <rocelab/core/clock.hpp>
+
+/// The largest scenario that is accepted. Anything past these is refused before memory is taken.
+namespace rocelab::inline v1::limits {
+
+inline constexpr std::int64_t nodes = 500'000;
+inline constexpr std::int64_t links = 1'000'000;
+inline constexpr std::int64_t flows = 10'000'000;
+inline constexpr double packets = 1e13;  ///< over all flows
+inline constexpr Bytes flow_size = 1e6_GB;
+inline constexpr Bytes mtu = 15'000_B;
+inline constexpr Time link_delay = 1_s;
+inline constexpr Time time = detail::longest_time;
+
+}

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <rocelab/scenario/scenario.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Ports count from 1 in results. All times are on the scenario's clock.
+namespace rocelab::inline v1 {
+
+/// Why a run ended.
+enum class Status : std::uint8_t { not_run, completed, retries_exhausted, deadlock, stop_time, interrupted };
+
+/// How a flow ended, or what it was waiting for when the run did.
+enum class FlowStatus : std::uint8_t {
+    completed,
+    retries_exhausted,
+    not_started,
+    paused,
+    sending,
+    awaiting_ack
+};
+
+constexpr std::string_view to_string(Status status) {
+    constexpr auto names = std::to_array<std::string_view>(
+        {"not_run", "completed", "retries_exhausted", "deadlock", "stop_time", "interrupted"});
+    return names[static_cast<std::size_t>(status)];
+}
+
+constexpr std::string_view to_string(FlowStatus status) {
+    constexpr auto names = std::to_array<std::string_view>(
+        {"completed", "retries_exhausted", "not_started", "paused", "sending", "awaiting_ack"});
+    return names[static_cast<std::size_t>(status)];
+}
+
+constexpr std::string_view to_string(Profile profile) {
+    return profile == Profile::ns3 ? "ns3" : "rocev2";
+}
+
+struct FlowResult {
+    NodeId src = 0;
+    NodeId dst = 0;
+    std::uint16_t source_port = 0;
+    std::uint16_t destination_port = 0;
+    int priority = 0;
+    FlowStatus status = FlowStatus::not_started;
+    std::int64_t bytes = 0;
+    std::int64_t bytes_delivered = 0;
+    Picoseconds start{};
+    std::optional<Picoseconds> fct{};  ///< until the sender has the ACK for the last byte
+    Picoseconds ideal_fct{};           ///< alone on its path
+    std::int64_t marked_packets = 0;   ///< as they reached the receiver
+    std::int64_t cnps = 0;             ///< as they reached the sender
+    std::int64_t retransmitted_packets = 0;
+    std::int64_t timeouts = 0;
+
+    bool operator==(const FlowResult&) const = default;
+};
+
+struct PortResult {
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    NodeId peer = 0;
+    bool is_switch = false;
+    BitsPerSecond speed = 0;
+    std::int64_t tx_frames = 0;  ///< other than pause frames, here and in the next four
+    std::int64_t tx_bytes = 0;
+    std::int64_t tx_data_packets = 0;
+    std::int64_t lost_frames = 0;  ///< sent from here, and lost on the link
+    std::int64_t lost_bytes = 0;
+    std::int64_t drops = 0;
+    std::int64_t marks = 0;
+    std::int64_t peak_queue_bytes = 0;   ///< the most that waited in one egress queue
+    std::int64_t pause_frames_sent = 0;  ///< XOFF, with refreshes
+    std::int64_t pause_events = 0;       ///< times that a priority of this port became paused
+    Picoseconds paused{};                ///< with at least one priority
+
+    bool operator==(const PortResult&) const = default;
+};
+
+/// Frames that a buffer had no room for. A lossless priority drops at the ingress port whose
+/// headroom ran out, and a lossy one at the egress port whose queue was full.
+struct DropResult {
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    int priority = 0;
+    bool lossless = false;
+    std::int64_t frames = 0;
+    std::int64_t bytes = 0;
+
+    bool operator==(const DropResult&) const = default;
+};
+
+/// A priority of a port being paused or let go.
+struct PauseEvent {
+    Picoseconds time{};
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    int priority = 0;
+    bool is_switch = false;
+    bool paused = false;
+
+    bool operator==(const PauseEvent&) const = default;
+};
+
+// A sample's rates and counts cover the span since the sample before.
+struct FabricSample {
+    Picoseconds time{};
+    double goodput_bps = 0;
+    std::int64_t queued_bytes = 0;
+    std::int64_t paused_ports = 0;
+    std::int64_t pause_events = 0;
+};
+
+struct RateSample {
+    Picoseconds time{};
+    std::uint32_t flow = 0;
+    BitsPerSecond rate = 0;  ///< what the controller allows; 0 once the flow has ended
+    double goodput_bps = 0;
+};
+
+struct QueueSample {
+    Picoseconds time{};
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    std::int64_t queue_bytes = 0;  ///< over all priorities
+    bool paused = false;
+};
+
+struct Summary {
+    Status status = Status::not_run;
+    std::string solver;
+    std::string controller;
+    Profile profile = Profile::rocev2;
+    std::uint64_t seed = 0;
+
+    std::int64_t flows = 0;
+    std::int64_t flows_completed = 0;
+    std::int64_t bytes_delivered = 0;
+    // Over completed flows. Percentiles are by nearest rank.
+    std::optional<Picoseconds> fct_mean;
+    std::optional<Picoseconds> fct_p50;
+    std::optional<Picoseconds> fct_p95;
+    std::optional<Picoseconds> fct_p99;
+    std::optional<Picoseconds> fct_max;
+    std::optional<double> slowdown_mean;
+    std::optional<double> slowdown_p99;
+    std::optional<Picoseconds> makespan;  ///< from the first start to the last completion
+
+    std::int64_t packet_hops = 0;  ///< data packets times links crossed
+    std::int64_t ecn_marks = 0;
+    std::int64_t cnps = 0;
+    std::int64_t pfc_pause_events = 0;
+    std::int64_t pfc_pause_frames = 0;
+    std::int64_t drops = 0;  ///< by buffers
+    std::int64_t link_losses = 0;
+    std::int64_t retransmitted_packets = 0;
+    std::int64_t timeouts = 0;
+
+    std::int64_t peak_queue_bytes = 0;
+    /// The least of Kmin minus a port's peak queue; negative once a queue has passed Kmin.
+    std::optional<std::int64_t> ecn_margin_bytes;
+    /// The nearest that an ingress came to its pause threshold; 0 if one reached it.
+    std::optional<std::int64_t> pfc_margin_bytes;
+    /// The least headroom that was left, if any was used.
+    std::optional<std::int64_t> headroom_margin_bytes;
+
+    bool operator==(const Summary&) const = default;
+};
+
+struct Result {
+    Summary summary;
+    std::vector<FlowResult> flows;
+    std::vector<PortResult> ports;
+    std::vector<DropResult> drops;
+    std::vector<PauseEvent> pauses;  ///< in time order; a warning says if there were too many
+    std::vector<FabricSample> fabric_series;
+    std::vector<RateSample> rate_series;
+    std::vector<QueueSample> queue_series;
+    std::vector<std::string> warnings;
+};
+
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <rocelab/link/wire_format.hpp>
+#include <rocelab/scenario/fabrics.hpp>
+#include <rocelab/scenario/nic.hpp>
+#include <rocelab/scenario/switch.hpp>
+#include <rocelab/scenario/traffic.hpp>
+#include <vector>
+
+namespace rocelab::inline v1 {
+
+/// Whose conventions a scenario follows. The other settings carry the differences in behaviour;
+/// this one labels the result and picks the definition of a flow's ideal completion time.
+enum class Profile : std::uint8_t { rocev2, ns3 };
+
+/// What the time series hold. When `samples` is reached, every other sample is dropped and the
+/// interval doubles, so that memory is bounded however long the run.
+struct Sampling {
+    std::optional<Time> interval{};  ///< at the start; left out, it suits the traffic
+    std::int64_t samples = 1000;     ///< 0 turns the series off
+    std::int64_t flows = 32;         ///< how many to follow, spread evenly over all flows
+    std::int64_t ports = 32;         ///< how many to follow: those with the longest queues
+
+    void check() const {
+        if (interval) detail::require_within("interval", *interval, 1_ns, 1e4_s);
+        if (samples != 0) detail::require_within("samples", samples, 4, 1'000'000);
+        detail::require_within("flows", flows, 0, 100'000);
+        detail::require_within("ports", ports, 0, 100'000);
+        detail::require(samples * (flows + ports) <= 50'000'000,
+                        "{} samples of {} flows and ports are more than the limit of 50 million",
+                        samples, flows + ports);
+    }
+};
+
+struct Scenario {
+    Topology topology{};
+    std::vector<Traffic> traffic{};
+    NicConfig nic{};
+    SwitchConfig switches{};
+    WireFormat wire{};
+    Time stop = limits::time;  ///< the run ends here at the latest
+    Sampling sampling{};
+    Profile profile = Profile::rocev2;
+};
+
+}

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <rocelab/buffer/pfc.hpp>
+#include <rocelab/buffer/red.hpp>
+#include <rocelab/buffer/shared_buffer.hpp>
+#include <variant>
+
+namespace rocelab::inline v1 {
+
+/// Enough for the worst case on each link, given the scenario's frames, cells and delays.
+struct AutoHeadroom {};
+/// ns-3's rule: three times what the link holds in one direction.
+struct Ns3Headroom {};
+
+/// See `SharedBuffer`. What is left out is worked out for each switch.
+struct BufferConfig {
+    /// Left out: reserves and headroom, plus 25 us of line rate for at least 32 ports.
+    std::optional<Bytes> size{};
+    Bytes cell = 256_B;
+    Bytes reserve = 4096_B;
+    std::variant<AutoHeadroom, Bytes, Ns3Headroom> headroom{};
+    double alpha = 0.125;
+    std::map<Rate, double> alpha_by_speed{};  ///< of the ingress port; `alpha` serves the rest
+    std::optional<Bytes> static_threshold{};
+    std::optional<Bytes> xon_offset{};  ///< left out: two frames
+    double lossy_alpha = 1;
+    bool budget_per_port = false;
+};
+
+struct PfcConfig {
+    /// The lossless priorities. Left out: all that the traffic uses. Empty turns PFC off.
+    std::optional<Priorities> priorities{};
+    PauseTiming::Params timing{};
+    std::optional<Time> response{};  ///< left out: the IEEE limit for the link's speed
+};
+
+/// What is left out comes from `Red::Params::for_speed`.
+struct EcnConfig {
+    bool enabled = true;
+    MarkPoint point = MarkPoint::dequeue;
+    std::optional<Bytes> kmin{};
+    std::optional<Bytes> kmax{};
+    std::optional<double> pmax{};
+    /// Settings by egress speed. A speed that it lacks is an error, unless `kmax` is given too.
+    std::map<Rate, Red::Params> by_speed{};
+
+    [[nodiscard]] Red::Params for_speed(Rate speed) const {
+        if (!enabled) return {.kmin = 1e6_GB, .kmax = 1e6_GB, .pmax = 0, .point = point};
+        const auto row = by_speed.find(speed);
+        detail::require(row != by_speed.end() || by_speed.empty() || kmax,
+                        "the ECN table has no entry for {}", speed);
+        const Red::Params usual = Red::Params::for_speed(speed);
+        Red::Params params = row != by_speed.end()
+                                 ? row->second
+                                 : Red::Params{kmin.value_or(usual.kmin), kmax.value_or(usual.kmax),
+                                               pmax.value_or(usual.pmax)};
+        params.point = point;
+        params.check();
+        return params;
+    }
+};
+
+/// The settings that all switches share.
+struct SwitchConfig {
+    BufferConfig buffer{};
+    PfcConfig pfc{};
+    EcnConfig ecn{};
+    Time latency = 0_ns;  ///< of the pipeline, from a frame's arrival to its admission
+};
+
+}

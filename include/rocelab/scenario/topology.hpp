@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <rocelab/core/clock.hpp>
+#include <rocelab/scenario/limits.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace rocelab::inline v1 {
+
+/// Hosts and switches share one numbering, from 0.
+using NodeId = std::uint32_t;
+
+/// What both directions of a link have in common.
+struct LinkSpec {
+    Rate speed = 400_Gbps;
+    Time delay = 1_us;  ///< one way, from the last bit sent to the last bit received
+    double loss = 0;    ///< the probability of losing a frame
+
+    void check() const {
+        detail::require_within("speed", speed, detail::slowest_rate, detail::fastest_rate);
+        detail::require_within("delay", delay, 0_s, limits::link_delay);
+        detail::require_within("loss", loss, 0, 1);
+    }
+};
+
+/// Flight time in fibre, at 5 ns a metre.
+inline Time fibre_delay(Length cable) { return cable.value() * 5_ns; }
+
+struct Link : LinkSpec {
+    NodeId a = 0;
+    NodeId b = 0;
+};
+
+/// Any graph of hosts and switches. A node's ports count from 1 in the order of its links. A host
+/// may have several ports, but forwards nothing.
+class Topology {
+public:
+    NodeId add_host() {
+        const NodeId node = add(false);
+        hosts_.push_back(node);
+        return node;
+    }
+    NodeId add_switch() { return add(true); }
+
+    void connect(NodeId a, NodeId b, const LinkSpec& spec = {}) {
+        for (const NodeId end : {a, b}) {
+            detail::require(end < nodes(), "node {} does not exist; there are {}, numbered from 0",
+                            end, nodes());
+        }
+        detail::require(a != b, "a link joins node {} to itself", a);
+        detail::require(std::ssize(links_) < limits::links, "more than the limit of {} links",
+                        limits::links);
+        spec.check();
+        links_.push_back({spec, a, b});
+    }
+
+    [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(is_switch_.size()); }
+    [[nodiscard]] bool is_switch(NodeId node) const { return is_switch_[node]; }
+    [[nodiscard]] std::span<const NodeId> hosts() const { return hosts_; }
+    [[nodiscard]] std::span<const Link> links() const { return links_; }
+
+    /// Such as "host 3" or "switch 22".
+    [[nodiscard]] std::string name(NodeId node) const {
+        return fmt::format("{} {}", is_switch(node) ? "switch" : "host", node);
+    }
+
+    /// Throws unless `node` is a host. `role` names it in the message.
+    void require_host(std::string_view role, NodeId node) const {
+        detail::require(node < nodes(), "{} is {}, but the fabric has only nodes 0 to {}", role,
+                        node, std::int64_t{nodes()} - 1);
+        detail::require(!is_switch(node), "{} is {}, which is a switch and not a host", role, node);
+    }
+
+private:
+    NodeId add(bool is_switch) {
+        detail::require(nodes() < limits::nodes, "more than the limit of {} nodes", limits::nodes);
+        is_switch_.push_back(is_switch);
+        return nodes() - 1;
+    }
+
+    std::vector<bool> is_switch_;
+    std::vector<NodeId> hosts_;
+    std::vector<Link> links_;
+};
+
+}
