@@ -49,6 +49,7 @@ public:
     }
 
     [[nodiscard]] MarkPoint point() const { return point_; }
+    [[nodiscard]] std::int64_t kmin_bytes() const { return kmin_; }
 
     /// The fluid face. `Scalar` may be a dual number.
     template <class Scalar>

@@ -108,28 +108,27 @@ public:
     Admission admit(BufferedFrame frame, std::int64_t queue_bytes = 0) {
         const std::int64_t bytes = in_cells(frame.bytes);
         if (!lossless_.contains(frame.priority)) {
-            if (!lossy_fits(bytes, queue_bytes)) return Admission::drop;
+            if (!lossy_fits(bytes, queue_bytes, free_)) return Admission::drop;
             free_ -= bytes;
+            lossy_bytes_ += bytes;
             return Admission::accept;
         }
+        in_use_.insert(frame.priority);
         Group& group = groups_[index_of(frame)];
         const std::int64_t shared = past_reserve(group.held + bytes);
         const std::int64_t growth = shared - past_reserve(group.held);
-        if (shared <= threshold(group, free_) && growth <= free_) {
+        if (shared <= threshold(group, free_) && growth <= free_) [[likely]] {
             group.held += bytes;
             free_ -= growth;
+            if (shared < threshold(group, free_) || shared == 0) [[likely]] return Admission::accept;
         } else if (group.headroom + bytes <= group.headroom_size) {
             group.headroom += bytes;
-            peak_headroom_ = std::max(peak_headroom_, group.headroom);
             least_headroom_ = std::min(least_headroom_, group.headroom_size - group.headroom);
         } else {
-            least_margin_ = least_headroom_ = 0;
+            least_headroom_ = 0;
             return Admission::drop;
         }
-        const std::int64_t margin = threshold(group, free_) - past_reserve(group.held);
-        const bool full = group.headroom > 0 || (margin <= 0 && group.held > reserve_);
-        least_margin_ = full ? 0 : std::clamp<std::int64_t>(margin, 0, least_margin_);
-        if (!full || group.pausing) return Admission::accept;
+        if (group.pausing) return Admission::accept;
         group.pausing = true;
         ++pausing_;
         return Admission::accept_and_pause;
@@ -139,6 +138,7 @@ public:
         std::int64_t bytes = in_cells(frame.bytes);
         if (!lossless_.contains(frame.priority)) {
             free_ += bytes;
+            lossy_bytes_ -= bytes;
             return false;
         }
         Group& group = groups_[index_of(frame)];
@@ -158,24 +158,20 @@ public:
         return true;
     }
 
-    /// True if no port is being paused, and admitting the frame would change nothing but the
-    /// counts. It stays true if other frames leave first, so a caller may put their release off.
-    [[nodiscard]] bool is_routine(BufferedFrame frame, std::int64_t queue_bytes = 0) const {
-        if (pausing_ > 0) return false;
-        const std::int64_t bytes = in_cells(frame.bytes);
-        if (!lossless_.contains(frame.priority)) return lossy_fits(bytes, queue_bytes);
-        const Group& group = groups_[index_of(frame)];
-        const std::int64_t shared = past_reserve(group.held + bytes);
-        const std::int64_t growth = shared - past_reserve(group.held);
-        return threshold(group, free_ - growth) - shared >= std::max<std::int64_t>(least_margin_, 1);
+    /// Whether these frames could all come in, with none leaving, and meet neither a pause nor a
+    /// drop. No port brings more than `port_limit` bytes of cells. Takes time in the port count.
+    [[nodiscard]] bool can_absorb(std::int64_t frames, std::int64_t bytes, std::int64_t port_limit) const {
+        const std::int64_t growth = bytes + frames * (cell_ - 1);
+        return pausing_ == 0 && growth < free_ && lossy_fits(growth, lossy_bytes_, free_ - growth) &&
+               least_margin(free_ - growth, std::min(growth, port_limit)) > 0;
     }
 
     [[nodiscard]] std::int64_t pool_bytes() const { return pool_; }
     [[nodiscard]] std::int64_t shared_bytes() const { return pool_ - free_; }
-    [[nodiscard]] std::int64_t peak_headroom_bytes() const { return peak_headroom_; }
-    /// The nearest that a lossless priority has come to its threshold; 0 once one has reached it.
-    [[nodiscard]] std::optional<std::int64_t> least_margin_bytes() const {
-        return least_margin_ == unlimited ? std::nullopt : std::optional(least_margin_);
+    /// How far the fullest ingress is from its pause threshold. Takes time in the port count.
+    [[nodiscard]] std::optional<std::int64_t> margin_bytes() const {
+        if (lossless_.empty() || ports_ == 0) return std::nullopt;
+        return std::max<std::int64_t>(least_margin(free_, 0), 0);
     }
     /// The least headroom that was left, if any was used.
     [[nodiscard]] std::optional<std::int64_t> least_headroom_bytes() const {
@@ -216,8 +212,19 @@ private:
     [[nodiscard]] std::int64_t threshold(const Group& group, std::int64_t free) const {
         return std::min((free * group.alpha) >> alpha_bits, static_threshold_);
     }
-    [[nodiscard]] bool lossy_fits(std::int64_t bytes, std::int64_t queue_bytes) const {
-        return bytes <= free_ && queue_bytes + bytes <= (free_ * lossy_alpha_) >> alpha_bits;
+    [[nodiscard]] bool lossy_fits(std::int64_t bytes, std::int64_t queue_bytes, std::int64_t free) const {
+        return bytes <= free && queue_bytes + bytes <= (free * lossy_alpha_) >> alpha_bits;
+    }
+
+    [[nodiscard]] std::int64_t least_margin(std::int64_t free, std::int64_t extra) const {
+        std::int64_t least = unlimited;
+        // An unused priority has no less room than a used one.
+        for (const int priority : in_use_.empty() ? lossless_ : in_use_) {
+            for (const Group& group : std::span(groups_).subspan(index_of({0, priority}), ports_)) {
+                least = std::min(least, threshold(group, free) - past_reserve(group.held + extra));
+            }
+        }
+        return least;
     }
 
     std::vector<Group> groups_;
@@ -227,13 +234,13 @@ private:
     std::int64_t cell_reciprocal_ = 0;
     std::int64_t reserve_ = 0;
     std::int64_t static_threshold_ = unlimited;
-    std::int64_t least_margin_ = unlimited;
     std::int32_t pausing_ = 0;
     Priorities lossless_;
+    Priorities in_use_;
     std::int64_t lossy_alpha_ = 0;
     std::int64_t xon_offset_ = 0;
     std::int64_t pool_ = 0;
-    std::int64_t peak_headroom_ = 0;
+    std::int64_t lossy_bytes_ = 0;
     std::int64_t least_headroom_ = unlimited;
 };
 

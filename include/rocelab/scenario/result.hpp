@@ -162,7 +162,7 @@ struct Summary {
     std::int64_t peak_queue_bytes = 0;
     /// The least of Kmin minus a port's peak queue; negative once a queue has passed Kmin.
     std::optional<std::int64_t> ecn_margin_bytes;
-    /// The nearest that an ingress came to its pause threshold; 0 if one reached it.
+    /// The nearest that an ingress was seen to its pause threshold; 0 if one reached it.
     std::optional<std::int64_t> pfc_margin_bytes;
     /// The least headroom that was left, if any was used.
     std::optional<std::int64_t> headroom_margin_bytes;

@@ -5,49 +5,56 @@
 #include <cstdint>
 #include <rocelab/packet/detail/packet.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
 
-/// Sorts one window's arrivals at a node, stably, in about linear time.
+/// Sorts one window's arrivals at a node, stably, in about linear time. All nodes share its scratch
+/// space, which therefore stays in cache.
 class ArrivalSorter {
 public:
     explicit ArrivalSorter(Picoseconds window)
         : window_bits_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(window.count())))) {}
 
-    /// The result is `packets` itself or scratch space, and holds until the next call.
-    std::span<const Packet> sort(std::span<Packet> packets) {
-        if (packets.size() <= few) return settle(packets);
+    /// The result holds until the next call.
+    std::span<const Packet> sort(std::span<Packet> packets) { return settle(deal(packets, 1)); }
 
-        // Deal them into buckets by time, with a few buckets for each packet.
-        const int bucket_bits = std::min(static_cast<int>(std::bit_width(packets.size())) + 1, window_bits_);
-        const int shift = window_bits_ - bucket_bits;
-        starts_.assign(std::size_t{1} << bucket_bits, 0);
-        for (const Packet& packet : packets) ++starts_[packet.offset() >> shift];
-        std::uint32_t total = 0;
-        for (std::uint32_t& start : starts_) total += std::exchange(start, total);
-        if (sorted_.size() < packets.size()) sorted_.resize(2 * packets.size());
-        for (const Packet& packet : packets) sorted_[starts_[packet.offset() >> shift]++] = packet;
-        return settle({sorted_.data(), packets.size()});
+    /// Splits the packets by the port that `steps` sends them to, in nearly their order, and
+    /// returns the ports that got any. The caller empties each one's `lane`.
+    std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports, const std::uint32_t* steps) {
+        if (lanes_.size() < ports) {
+            lanes_.resize(ports);
+            used_.resize(ports + 1);
+        }
+        std::size_t used = 0;
+        // Few buckets will do, since packets that share one mostly part ways here.
+        for (Packet packet : deal(packets, -1)) {
+            const std::uint32_t port = steps[packet.take_step()];
+            std::vector<Packet>& lane = lanes_[port];
+            used_[used] = port;
+            used += lane.empty() ? 1U : 0U;
+            lane.push_back(packet);
+        }
+        return {used_.data(), used};
     }
 
-    /// For packets that are nearly in order already, as those from one link are.
+    std::vector<Packet>& lane(std::uint32_t port) { return lanes_[port]; }
+
+    /// Finishes sorting packets that are nearly in order.
     static std::span<const Packet> settle(std::span<Packet> packets) {
         std::size_t moves = 0;
         for (std::size_t next = 1; next < packets.size(); ++next) {
+            if (packets[next].arrival_order() >= packets[next - 1].arrival_order()) [[likely]] continue;
             const Packet packet = packets[next];
             std::size_t place = next;
             for (; place > 0 && packet.arrival_order() < packets[place - 1].arrival_order(); --place) {
                 packets[place] = packets[place - 1];
             }
-            if (place == next) continue;
             packets[place] = packet;
             moves += next - place;
             // Insertion would turn quadratic on a burst from thousands of ports at one instant.
-            if (moves > few * packets.size()) {
-                std::ranges::stable_sort(packets, {}, &Packet::arrival_order);
-                break;
-            }
+            if (moves > few * packets.size()) [[unlikely]] return merge_sort(packets);
         }
         return packets;
     }
@@ -55,9 +62,32 @@ public:
 private:
     static constexpr std::size_t few = 8;
 
+    [[gnu::noinline]] static std::span<const Packet> merge_sort(std::span<Packet> packets) {
+        std::ranges::stable_sort(packets, {}, &Packet::arrival_order);
+        return packets;
+    }
+
+    /// Deals the packets into buckets by time, about 2^`fineness` buckets for each.
+    [[gnu::noinline]] std::span<Packet> deal(std::span<Packet> packets, int fineness) {
+        if (packets.size() <= few) return packets;
+        const int bits = std::min(static_cast<int>(std::bit_width(packets.size())) + fineness, window_bits_);
+        const int shift = window_bits_ - bits;
+        starts_.assign(std::size_t{1} << bits, 0);
+        if (dealt_.size() < packets.size()) dealt_.resize(2 * packets.size());
+        std::uint32_t* const starts = starts_.data();
+        Packet* const dealt = dealt_.data();
+        for (const Packet& packet : packets) ++starts[packet.offset() >> shift];
+        std::uint32_t total = 0;
+        for (std::uint32_t& start : starts_) total += std::exchange(start, total);
+        for (const Packet& packet : packets) dealt[starts[packet.offset() >> shift]++] = packet;
+        return {dealt, packets.size()};
+    }
+
     int window_bits_;
     std::vector<std::uint32_t> starts_;
-    std::vector<Packet> sorted_;
+    std::vector<Packet> dealt_;
+    std::vector<std::vector<Packet>> lanes_;
+    std::vector<std::uint32_t> used_;
 };
 
 }

@@ -59,6 +59,38 @@ public:
         }
     }
 
+    /// Posts a run of packets to one node, at times that never go back. It remembers the bin.
+    class Chute {
+    public:
+        Chute(Calendar& calendar, NodeId node) : calendar_(&calendar), node_(node) {}
+
+        void post(NodeId /*node*/, Picoseconds time, Packet packet) {
+            if (time >= closes_ && !open(time)) [[unlikely]] {
+                calendar_->post_to_heap(node_, time, packet);
+                return;
+            }
+            packet.set_offset(static_cast<std::uint32_t>((time - opens_).count()));
+            bin_->push_back(packet);
+        }
+
+    private:
+        bool open(Picoseconds time) {
+            Calendar& calendar = *calendar_;
+            const auto ahead = static_cast<std::uint64_t>((time - calendar.start_).count());
+            if (ahead < calendar.window_ || ahead >= calendar.horizon_) return false;
+            bin_ = &calendar.open_bin(node_, static_cast<std::uint32_t>(ahead));
+            opens_ = time - Picoseconds(static_cast<std::uint32_t>(ahead) % calendar.window_);
+            closes_ = opens_ + calendar.window();
+            return true;
+        }
+
+        Calendar* calendar_;
+        NodeId node_;
+        std::vector<Packet>* bin_ = nullptr;
+        Picoseconds opens_{};
+        Picoseconds closes_{};
+    };
+
     /// Has the node visited in the window that holds `time`.
     void wake(NodeId node, Picoseconds time) {
         const auto ahead = static_cast<std::uint64_t>((time - start_).count());
@@ -129,11 +161,15 @@ private:
         busy_[slot * words_ + node / 64] |= std::uint64_t{1} << (node % 64);
     }
 
-    void drop_in_bin(NodeId node, std::uint32_t ahead, Packet packet) {
+    std::vector<Packet>& open_bin(NodeId node, std::uint32_t ahead) {
         const std::size_t slot = slot_at(ahead);
-        packet.set_offset(ahead % window_);
         mark_busy(slot, node);
-        bins_[slot * nodes_ + node].push_back(packet);
+        return bins_[slot * nodes_ + node];
+    }
+
+    void drop_in_bin(NodeId node, std::uint32_t ahead, Packet packet) {
+        packet.set_offset(ahead % window_);
+        open_bin(node, ahead).push_back(packet);
     }
 
     [[gnu::noinline]] void post_to_heap(NodeId node, Picoseconds time, Packet packet) {

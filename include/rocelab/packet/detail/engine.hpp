@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <rocelab/packet/detail/arrival_sorter.hpp>
 #include <rocelab/packet/detail/host.hpp>
 #include <rocelab/packet/detail/switch.hpp>
 #include <vector>
@@ -21,8 +20,8 @@ public:
     Engine(const Plan& plan, rocelab::detail::Routes& routes, const Windows& windows,
            const Models& models, Controller controller)
         : flows_(plan, routes, std::move(controller)),
-          network_{Calendar(plan.topology().nodes(), windows.length, windows.slots), std::move(routes.steps)},
-          sorter_(windows.length) {
+          network_{Calendar(plan.topology().nodes(), windows.length, windows.slots), ArrivalSorter(windows.length),
+                   std::move(routes.steps)} {
         const Topology& topology = plan.topology();
         hosts_.reserve(topology.hosts().size());
         switches_.reserve(topology.nodes() - topology.hosts().size());
@@ -31,7 +30,7 @@ public:
             const auto index = static_cast<std::uint32_t>(is_switch ? switches_.size() : hosts_.size());
             nodes_.push_back({index, is_switch, windows.merged[node], never});
             if (is_switch) {
-                switches_.emplace_back(plan, node, models, windows.merged[node]);
+                switches_.emplace_back(plan, node, models, windows.length);
             } else {
                 hosts_.emplace_back(plan, node, models);
             }
@@ -83,34 +82,27 @@ private:
         if (node.merged) [[unlikely]] {
             for (const Packet packet : bin) calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
             bin.clear();
-            wake_merged(id);
+            wake_merged(id, run(node, {}, now_));
             return;
         }
 
         budget_ -= std::ssize(bin) + 1;
-        const bool one_link = !node.is_switch && hosts_[node.index].ports() == 1;
-        std::span<const Packet> due = one_link ? ArrivalSorter::settle(bin) : sorter_.sort(bin);
-        std::span<const Packet> later;
         if (end < calendar.end()) [[unlikely]] {
-            const auto split = std::ranges::lower_bound(due, (end - start).count(), {}, &Packet::offset);
-            later = {split, due.end()};
-            due = {due.begin(), split};
+            const auto due = [&](Packet packet) { return start + Picoseconds(packet.offset()) < end; };
+            const auto later = std::ranges::stable_partition(bin, due).begin();
+            if (later != bin.end()) calendar.wake(id, end);
+            calendar.wake(id, run(node, {bin.begin(), later}, end));
+            bin.erase(bin.begin(), later);
+            return;
         }
-        const Picoseconds next = node.is_switch ? run(switches_[node.index], due, end, network_)
-                                                : run(hosts_[node.index], due, end, flows_, network_);
-        // `later` may be the tail of the bin itself.
-        for (std::size_t index = 0; index < later.size(); ++index) bin[index] = later[index];
-        bin.erase(bin.begin() + std::ssize(later), bin.end());
-        if (!later.empty()) calendar.wake(id, end);
-        calendar.wake(id, next);
+        calendar.wake(id, run(node, bin, end));
+        bin.clear();
     }
 
-    template <class Device, class... Context>
-    [[gnu::noinline, gnu::flatten]] Picoseconds run(Device& device, std::span<const Packet> arrivals,
-                                                    Picoseconds end, Context&... context) {
-        const Picoseconds start = network_.calendar.start();
-        for (const Packet packet : arrivals) device.receive(start + Picoseconds(packet.offset()), packet, context...);
-        return device.advance(end, context...);
+    /// Returns a time no later than the node's next event.
+    Picoseconds run(const Node& node, std::span<Packet> arrivals, Picoseconds end) {
+        return node.is_switch ? switches_[node.index].run(arrivals, end, network_)
+                              : hosts_[node.index].run(arrivals, end, flows_, network_);
     }
 
     /// The nodes with short links take one event at a time, in time order among themselves.
@@ -122,22 +114,15 @@ private:
             if (event.is_wake && event.time != node.wake) continue;
             if (event.is_wake) node.wake = never;
             event.packet.set_offset(static_cast<std::uint32_t>((event.time - calendar.start()).count()));
-            const std::span<const Packet> arrivals(&event.packet, event.is_wake ? 0 : 1);
-            const Picoseconds until = event.time + Picoseconds(event.is_wake ? 1 : 0);
-            if (node.is_switch) {
-                run(switches_[node.index], arrivals, until, network_);
-            } else {
-                run(hosts_[node.index], arrivals, until, flows_, network_);
-            }
-            wake_merged(event.node);
+            const std::span<Packet> arrivals(&event.packet, event.is_wake ? 0 : 1);
+            wake_merged(event.node, run(node, arrivals, event.time + Picoseconds(event.is_wake ? 1 : 0)));
             --budget_;
         }
     }
 
-    void wake_merged(NodeId id) {
+    void wake_merged(NodeId id, Picoseconds next) {
         Calendar& calendar = network_.calendar;
         Node& node = nodes_[id];
-        const Picoseconds next = node.is_switch ? switches_[node.index].next_event() : hosts_[node.index].next_event();
         if (next >= calendar.end()) {
             calendar.wake(id, next);
         } else if (next < node.wake) {
@@ -148,7 +133,6 @@ private:
 
     Flows flows_;
     Network network_;
-    ArrivalSorter sorter_;
     std::vector<Node> nodes_;
     std::vector<Host<Models, Controller>> hosts_;
     std::vector<Switch<Models>> switches_;

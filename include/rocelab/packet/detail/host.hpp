@@ -21,43 +21,18 @@ public:
 
     void schedule(std::uint32_t flow, Picoseconds start) { set_timer(start, flow_start, flow); }
 
-    void receive(Picoseconds now, Packet packet, Flows& flows, Network& network) {
-        if (next_event_ < now) advance(now, flows, network);
-        if (packet.kind() == Kind::pause) [[unlikely]] {
-            Port& port = ports_[packet.port()];
-            set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry, packet.port());
-            note(port);
-            return;
+    /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
+    /// time no later than the next thing due.
+    [[gnu::noinline, gnu::flatten]] Picoseconds run(std::span<Packet> arrivals, Picoseconds end, Flows& flows, Network& network) {
+        const Picoseconds start = network.calendar.start();
+        // One link delivers in order, but for pause frames.
+        for (const Packet packet : ports_.size() == 1 ? ArrivalSorter::settle(arrivals) : network.sorter.sort(arrivals)) {
+            receive(start + Picoseconds(packet.offset()), packet, flows, network);
         }
-        const std::uint32_t flow = network.steps[packet.take_step()];
-        if (packet.kind() == Kind::data) {
-            on_data(now, packet, flow, flows, network);
-        } else {
-            on_reply(now, packet, flow, flows);
-        }
-    }
-
-    /// Does all that is due before `until`, and returns a time no later than the next thing due.
-    Picoseconds advance(Picoseconds until, Flows& flows, Network& network) {
-        for (;;) {
-            Port* first = ports_.data();
-            if (ports_.size() != 1) [[unlikely]] {
-                if (ports_.empty()) return never;
-                first = &*std::ranges::min_element(ports_, {}, &Port::next_attempt);
-            }
-            next_event_ = std::min(timers_.next(), first->next_attempt());
-            if (next_event_ >= until) return next_event_;
-            if (timers_.next() == next_event_) [[unlikely]] {
-                fire(timers_.pop(), flows, network);
-                continue;
-            }
-            first->attempt(flows, network.calendar,
-                           [&](std::uint32_t flow, Sender& sender) { await_ack(flow, sender, flows); });
-        }
+        return advance(end, flows, network);
     }
 
     [[nodiscard]] Picoseconds next_event() const { return next_event_; }
-    [[nodiscard]] std::size_t ports() const { return ports_.size(); }
 
     /// Whether it may yet send something without first hearing from the fabric.
     [[nodiscard]] bool has_plans() const {
@@ -86,6 +61,40 @@ private:
 
     // A timer's id is four times its flow or port, plus this.
     enum TimerKind : std::uint8_t { flow_start, cnp_due, ack_timeout, pause_expiry };
+
+    void receive(Picoseconds now, Packet packet, Flows& flows, Network& network) {
+        if (next_event_ < now) advance(now, flows, network);
+        if (packet.kind() == Kind::pause) [[unlikely]] {
+            Port& port = ports_[packet.port()];
+            set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry, packet.port());
+            note(port);
+            return;
+        }
+        const std::uint32_t flow = network.steps[packet.take_step()];
+        if (packet.kind() == Kind::data) {
+            on_data(now, packet, flow, flows, network);
+        } else {
+            on_reply(now, packet, flow, flows);
+        }
+    }
+
+    Picoseconds advance(Picoseconds until, Flows& flows, Network& network) {
+        for (;;) {
+            Port* first = ports_.data();
+            if (ports_.size() != 1) [[unlikely]] {
+                if (ports_.empty()) return never;
+                first = &*std::ranges::min_element(ports_, {}, &Port::next_attempt);
+            }
+            next_event_ = std::min(timers_.next(), first->next_attempt());
+            if (next_event_ >= until) return next_event_;
+            if (timers_.next() == next_event_) [[unlikely]] {
+                fire(timers_.pop(), flows, network);
+                continue;
+            }
+            first->attempt(flows, network.calendar,
+                           [&](std::uint32_t flow, Sender& sender) { await_ack(flow, sender, flows); });
+        }
+    }
 
     void note(const Port& port) { next_event_ = std::min(next_event_, port.next_attempt()); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <rocelab/packet/detail/arrival_sorter.hpp>
 #include <rocelab/packet/detail/calendar.hpp>
 #include <rocelab/packet/detail/windows.hpp>
 #include <rocelab/packet/models.hpp>
@@ -16,6 +17,7 @@ struct Network {
     static constexpr std::size_t pause_log_limit = 4'000'000;
 
     Calendar calendar;
+    ArrivalSorter sorter;
     std::vector<std::uint32_t> steps;  ///< see `Routes`
     std::vector<PauseEvent> pause_log{};
     std::int64_t pause_events = 0;

@@ -39,6 +39,9 @@ public:
     }
     [[nodiscard]] std::uint64_t arrival_order() const { return word_ >> (port_at - 1); }
 
+    /// Not zero for a pause frame. Unlike `kind`, it can be gathered by OR.
+    [[nodiscard]] std::uint64_t pause_bit() const { return word_ & (1U << (port_at - 1)); }
+
     /// ECN on data, and its echo on an ACK or NAK.
     [[nodiscard]] bool marked() const { return field(mark_at, request_at) != 0; }
     [[nodiscard]] bool requests_ack() const { return field(request_at, priority_at) != 0; }

@@ -19,7 +19,7 @@ Status outcome(const Engine& engine) {
     }
     for (const auto& device : engine.switches()) {
         for (std::uint32_t port = 0; port < device.ports(); ++port) {
-            if (device.queue_bytes(port) > 0) return Status::deadlock;
+            if (device.port(port).queue_bytes() > 0) return Status::deadlock;
         }
     }
     return Status::retries_exhausted;

@@ -117,17 +117,16 @@ private:
     std::int64_t sample_ports(const Engine& engine) {
         std::int64_t total = 0;
         for (const auto& device : engine.switches()) {
-            if (!device.may_hold_packets()) continue;
             for (std::uint32_t port = 0; port < device.ports(); ++port) {
-                const std::int64_t bytes = device.queue_bytes(port);
+                const std::int64_t bytes = device.port(port).queue_bytes();
                 total += bytes;
                 if (bytes > bar_ && settings_.ports > 0) follow({device.node(), port}, bytes);
             }
         }
         for (auto& [place, port] : ports_) {
-            const auto& device = engine.switch_at(place.first);
+            const auto& egress = engine.switch_at(place.first).port(place.second);
             port.points.resize(fabric_.size(), displaced_ ? QueuePoint{} : QueuePoint{0, false});
-            port.points.push_back({device.queue_bytes(place.second), device.is_paused(place.second)});
+            port.points.push_back({egress.queue_bytes(), !egress.paused().empty()});
         }
         return total;
     }

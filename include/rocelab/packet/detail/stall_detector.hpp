@@ -28,7 +28,9 @@ public:
     bool stalled(const Engine& engine) {
         std::int64_t frames = 0;
         for (const auto& host : engine.hosts()) frames += host.frames_sent();
-        for (const auto& device : engine.switches()) frames += device.frames_sent();
+        for (const auto& device : engine.switches()) {
+            for (std::uint32_t port = 0; port < device.ports(); ++port) frames += device.port(port).frames_sent();
+        }
         const bool quiet = std::exchange(frames_, frames) == frames;
         due_ += std::max(quiet_span_, (due_ - start_) / 4);
 

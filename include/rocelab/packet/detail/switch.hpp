@@ -3,151 +3,81 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <rocelab/packet/detail/fifo.hpp>
+#include <rocelab/packet/detail/egress_port.hpp>
 #include <rocelab/packet/detail/pause_gate.hpp>
-#include <rocelab/packet/detail/timer_heap.hpp>
-#include <rocelab/packet/detail/transmitter.hpp>
+#include <rocelab/packet/detail/tournament.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
 
 /// An output-queued, store-and-forward switch. Within one instant it takes arrivals first, by port,
-/// then timers, then departures.
+/// then timers, then departures, by port.
 ///
-/// Ports touch each other only through the buffer. While that is far from its thresholds, they need
-/// not be kept in step: a port catches up on its departures when a packet next comes for it. Late
-/// releases can only overstate the buffer's use, so a packet that is routine even then is truly so.
-/// The first that is not puts the switch in strict time order for the rest of the window.
+/// Its ports touch each other only through the buffer. When that could take all of a window's
+/// arrivals without a pause or a drop, each port runs through the window by itself. Otherwise all
+/// events go in time order. The result is the same.
 template <class Models>
 class Switch {
 public:
-    Switch(const Plan& plan, NodeId node, const Models& models, bool always_in_order)
+    Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window)
         : buffer_(make_buffer(plan, node, models)),
-          in_order_(always_in_order),
-          always_in_order_(always_in_order),
+          departures_(plan.ports().of(node).size()),
+          states_(plan.ports().of(node).size()),
           node_(node),
           lossless_(plan.lossless()) {
-        const auto ends = plan.ports().of(node);
-        port_count_ = ends.size();
-        queues_.resize(port_count_ * priority_count);
-        ports_.reserve(port_count_);
-        controls_.reserve(port_count_);
-        for (const PortEnd& end : ends) {
-            const PortInfo info = port_info(plan, end);
-            ports_.push_back({.link = {plan, end, models.errors(info)},
-                              .marker = models.marker(info, plan.red(end)),
-                              .scheduler = models.scheduler(info, strict_priorities(plan))});
+        ports_.reserve(states_.size());
+        controls_.reserve(states_.size());
+        for (const PortEnd& end : plan.ports().of(node)) {
+            ports_.emplace_back(plan, end, models);
             controls_.push_back({PauseSender(pause_timing(plan, end)), PauseGate(plan, end)});
+            burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(window))));
         }
+        survey();
     }
 
-    void receive(Picoseconds now, Packet packet, Network& network) {
-        if (in_order_ || timers_.next() < now) [[unlikely]] run_in_order(now, network);
-        if (packet.kind() == Kind::pause) [[unlikely]] {
-            on_pause_frame(now, packet, network);
-            return;
+    /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
+    /// time no later than the next thing due.
+    Picoseconds run(std::span<Packet> arrivals, Picoseconds end, Network& network) {
+        // Only as a window opens, so that stopping inside one changes nothing.
+        if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
+        window_ = network.calendar.start();
+        unsurveyed_ += arrivals.size();
+        if constexpr (has_standard_buffer) {
+            if (is_calm(arrivals, end)) return run_port_by_port(arrivals, end, network);
         }
-        const std::uint32_t egress = network.steps[packet.take_step()];
-        drain(egress, now, network);
-        Port& port = ports_[egress];
-        Fifo& queue = queue_of(egress, packet.priority());
-
-        if (!is_routine(packet, queue)) [[unlikely]] {
-            if (!admit_in_order(now, packet, egress, network)) return;
-        } else if (port.link.free_at() < now && !port.paused.contains(packet.priority())) {
-            // It would leave the buffer in the instant that it entered.
-            mark(port, packet, 0);
-            port.link.send(now, packet, network.calendar);
-            return;
-        } else {
-            buffer_.admit(buffered(packet), queue.bytes());
-        }
-        if (port.marker.point() == MarkPoint::enqueue) mark(port, packet, queue.bytes());
-        queue.push(packet);
-        port.backlog.insert(packet.priority());
-        start(egress, now, network);
-        port.peak_queue = std::max(port.peak_queue, queue.bytes());
+        return run_in_order(arrivals, end, network);
     }
-
-    /// Does all that is due before `until`, and returns a time no later than the next thing due.
-    Picoseconds advance(Picoseconds until, Network& network) {
-        if (in_order_ || timers_.next() < until) {
-            run_in_order(until, network);
-            if (always_in_order_ || held_ > 0) return next_event();
-            while (!departures_.empty()) busy_.push_back(departures_.pop().id);
-            in_order_ = false;
-        }
-        Picoseconds next = timers_.next();
-        std::size_t kept = 0;
-        for (const std::uint32_t index : busy_) {
-            drain(index, until, network);
-            Port& port = ports_[index];
-            port.listed = port.has_work();
-            busy_[kept] = index;
-            kept += port.listed ? 1 : 0;
-            next = std::min(next, port.listed ? port.link.free_at() : never);
-        }
-        busy_.resize(kept);
-        return next;
-    }
-
-    /// Only for a switch that is in strict order.
-    [[nodiscard]] Picoseconds next_event() const { return std::min(timers_.next(), departures_.next()); }
 
     [[nodiscard]] NodeId node() const { return node_; }
-    [[nodiscard]] std::size_t ports() const { return port_count_; }
-    [[nodiscard]] bool is_paused(std::uint32_t port) const { return !ports_[port].paused.empty(); }
-    [[nodiscard]] bool may_hold_packets() const { return !busy_.empty() || !departures_.empty() || paused_ports_ > 0; }
-
-    [[nodiscard]] std::int64_t queue_bytes(std::uint32_t port) const {
-        std::int64_t total = 0;
-        for (const int priority : ports_[port].backlog) total += queues_[queue_index(port, priority)].bytes();
-        return total;
-    }
-
-    [[nodiscard]] std::int64_t frames_sent() const {
-        std::int64_t total = 0;
-        for (const Port& port : ports_) total += port.link.frames();
-        return total;
-    }
+    [[nodiscard]] std::size_t ports() const { return states_.size(); }
+    [[nodiscard]] const EgressPort<Models>& port(std::uint32_t index) const { return ports_[index]; }
 
     /// `rows` are this switch's ports.
     void report(Picoseconds end, std::span<PortResult> rows, Result& result) const {
-        for (std::size_t index = 0; index < port_count_; ++index) {
-            ports_[index].link.report(rows[index]);
+        for (std::size_t index = 0; index < ports(); ++index) {
+            ports_[index].report(rows[index]);
             controls_[index].gate.report(end, rows[index]);
-            rows[index].marks = ports_[index].marks;
-            rows[index].peak_queue_bytes = ports_[index].peak_queue;
         }
         for (const auto& [place, row] : drops_) {
             rows[row.port - 1].drops += row.frames;
             result.drops.push_back(row);
         }
-        if constexpr (requires { buffer_.least_margin_bytes(); buffer_.least_headroom_bytes(); }) {
-            rocelab::detail::keep_least(result.summary.pfc_margin_bytes, buffer_.least_margin_bytes());
+        rocelab::detail::keep_least(result.summary.pfc_margin_bytes, least_margin_);
+        if constexpr (has_standard_buffer) {
             rocelab::detail::keep_least(result.summary.headroom_margin_bytes, buffer_.least_headroom_bytes());
         }
     }
 
 private:
     using Buffer = typename Roles<Models>::Buffer;
+    static constexpr bool has_standard_buffer = std::same_as<Buffer, SharedBuffer>;
 
-    struct Port {
-        Priorities backlog{};
-        Priorities paused{};
+    struct PortState {
+        bool listed = false;  // in `busy_`; always so while it has work
         bool owes_pause_frame = false;
-        bool listed = false;  // in `busy_` or `departures_`; always so while it has work
-        std::int64_t peak_queue = 0;
-        Transmitter<typename Roles<Models>::Errors> link;
-        typename Roles<Models>::Marker marker;
-        typename Roles<Models>::Scheduler scheduler;
-        std::int64_t marks = 0;
-
-        [[nodiscard]] bool has_work() const { return !(backlog - paused).empty() || owes_pause_frame; }
     };
 
-    /// Kept apart from `Port`, since most packets never need it.
     struct FlowControl {
         PauseSender sender;
         PauseGate gate;
@@ -158,102 +88,141 @@ private:
 
     static Buffer make_buffer(const Plan& plan, NodeId node, const Models& models) {
         const Plan::Buffer buffer = plan.buffer(node);
-        return rocelab::detail::at_place(plan.topology().name(node), [&] {
-            return models.buffer(node, buffer.params, buffer.ports);
-        });
+        return rocelab::detail::at_place(plan.topology().name(node),
+                                         [&] { return models.buffer(node, buffer.params, buffer.ports); });
     }
 
-    static BufferedFrame buffered(Packet packet) { return {packet.port(), packet.priority(), packet.bytes()}; }
-
-    [[nodiscard]] std::size_t queue_index(std::uint32_t port, int priority) const {
-        return static_cast<std::size_t>(priority) * port_count_ + port;
+    void survey() {
+        unsurveyed_ = 0;
+        if constexpr (has_standard_buffer) rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
     }
-    Fifo& queue_of(std::uint32_t port, int priority) { return queues_[queue_index(port, priority)]; }
 
-    [[nodiscard]] bool is_routine(Packet packet, const Fifo& queue) const {
-        if constexpr (requires { buffer_.is_routine(buffered(packet), queue.bytes()); }) {
-            return buffer_.is_routine(buffered(packet), queue.bytes());
-        } else {
-            return false;
+    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end) const {
+        // The test costs time in the port count, which a few packets would not repay.
+        if (arrivals.size() < 2 + ports() / 8 || timers_.next() < end || owed_pause_frames_ > 0) return false;
+        std::int64_t bytes = 0;
+        std::uint64_t pause_frames = 0;
+        for (const Packet packet : arrivals) {
+            bytes += packet.bytes();
+            pause_frames |= packet.pause_bit();
         }
+        return pause_frames == 0 && buffer_.can_absorb(std::ssize(arrivals), bytes, burst_bytes_);
     }
 
-    static void mark(Port& port, Packet& packet, std::int64_t queue_bytes) {
-        if (packet.kind() != Kind::data || !port.marker.marks(queue_bytes, port.link.random())) return;
-        packet.mark(true);
-        ++port.marks;
+    void list(std::uint32_t index) {
+        if (!std::exchange(states_[index].listed, true)) busy_.push_back(index);
     }
 
-    void drain(std::uint32_t index, Picoseconds until, Network& network) {
-        const Port& port = ports_[index];
-        while (port.link.free_at() < until && port.has_work()) depart(index, port.link.free_at(), network);
+    [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals, Picoseconds end, Network& network) {
+        if (std::exchange(in_order_, false)) {
+            for (const std::uint32_t index : busy_) departures_.set(index, never);
+        }
+        for (const std::uint32_t index : network.sorter.split(arrivals, ports(), network.steps.data())) list(index);
+        Picoseconds next = timers_.next();
+        std::size_t kept = 0;
+        for (const std::uint32_t index : busy_) {
+            EgressPort<Models>& port = ports_[index];
+            std::vector<Packet>& lane = network.sorter.lane(index);
+            port.run(ArrivalSorter::settle(lane), end, buffer_, network.calendar);
+            lane.clear();
+            const bool busy = states_[index].listed = port.has_packet_ready();
+            busy_[kept] = index;
+            kept += busy ? 1 : 0;
+            next = std::min(next, busy ? port.free_at() : never);
+        }
+        busy_.erase(busy_.begin() + static_cast<std::ptrdiff_t>(kept), busy_.end());
+        return next;
     }
 
-    /// Brings all ports up to `until`, and keeps them in step from there on.
-    [[gnu::noinline]] void run_in_order(Picoseconds until, Network& network) {
-        in_order_ = true;
-        for (const std::uint32_t index : busy_) departures_.push({ports_[index].link.free_at(), index});
-        busy_.clear();
+    [[gnu::noinline]] Picoseconds run_in_order(std::span<Packet> arrivals, Picoseconds end, Network& network) {
+        if (!std::exchange(in_order_, true)) {
+            for (const std::uint32_t index : busy_) plan_departure(index);
+        }
+        for (const Packet packet : network.sorter.sort(arrivals)) {
+            const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
+            if (next_event() < now) catch_up(now, network);
+            receive(now, packet, network);
+        }
+        catch_up(end, network);
+        return next_event();
+    }
+
+    [[nodiscard]] Picoseconds next_event() const { return std::min(timers_.next(), departures_.first().time); }
+
+    [[gnu::noinline, gnu::flatten]] void catch_up(Picoseconds until, Network& network) {
         while (next_event() < until) {
-            if (timers_.next() <= departures_.next()) {
+            const Timer due = departures_.first();
+            if (timers_.next() <= due.time) [[unlikely]] {
                 fire(timers_.pop(), network);
-                continue;
+            } else {
+                depart(due.id, due.time, network);
             }
-            const Timer due = departures_.pop();
-            Port& port = ports_[due.id];
-            if (port.has_work() && port.link.free_at() == due.time) depart(due.id, due.time, network);
-            port.listed = port.has_work();
-            if (port.listed) departures_.push({port.link.free_at(), due.id});
         }
     }
 
-    /// Call when a port that is caught up may have gained work.
-    void start(std::uint32_t index, Picoseconds now, Network& network) {
-        Port& port = ports_[index];
-        if (port.link.free_at() < now && port.has_work()) [[unlikely]] depart_at_once(index, now, network);
-        if (port.listed || !port.has_work()) return;
-        port.listed = true;
-        if (in_order_) {
-            departures_.push({port.link.free_at(), index});
-        } else {
-            busy_.push_back(index);
+    [[gnu::flatten]] void receive(Picoseconds now, Packet packet, Network& network) {
+        if (packet.kind() == Kind::pause) [[unlikely]] {
+            on_pause_frame(now, packet, network);
+            return;
         }
+        const std::uint32_t egress = network.steps[packet.take_step()];
+        EgressPort<Models>& port = ports_[egress];
+        const Admission admission = buffer_.admit(buffered(packet), port.queue_bytes(packet.priority()));
+        if (admission == Admission::drop) [[unlikely]] {
+            drop(packet, egress);
+            return;
+        }
+        if (admission == Admission::accept_and_pause) [[unlikely]] signal(now, packet, true, network);
+        if (port.is_idle(now, packet.priority())) {
+            port.forward(now, packet, network.calendar);
+            release(now, packet, network);
+            return;
+        }
+        const bool planned = port.has_packet_ready();
+        port.enqueue(packet);
+        if (!planned) plan_departure(egress);
     }
 
-    [[gnu::noinline]] void depart_at_once(std::uint32_t index, Picoseconds now, Network& network) {
-        depart(index, now, network);
+    [[nodiscard]] bool has_work(std::uint32_t index) const {
+        return ports_[index].has_packet_ready() || states_[index].owes_pause_frame;
+    }
+
+    void plan_departure(std::uint32_t index) {
+        list(index);
+        departures_.set(index, has_work(index) ? ports_[index].free_at() : never);
     }
 
     void depart(std::uint32_t index, Picoseconds now, Network& network) {
-        Port& port = ports_[index];
-        if (port.owes_pause_frame) [[unlikely]] {
+        if (states_[index].owes_pause_frame) [[unlikely]] {
             send_pause_frame(index, now, network);
             return;
         }
-        const Priorities ready = port.backlog - port.paused;
-        const int priority = ready.several() ? port.scheduler.select(ready) : ready.lowest();
-        Fifo& queue = queue_of(index, priority);
-        Packet packet = queue.pop();
-        port.backlog = port.backlog - Priorities::from_bits((queue.empty() ? 1U : 0U) << priority);
-        if (ready.several()) port.scheduler.charge(priority, packet.bytes());
-        if (port.marker.point() == MarkPoint::dequeue) mark(port, packet, queue.bytes());
-        port.link.send(now, packet, network.calendar);
+        const Packet packet = ports_[index].dequeue(now, network.calendar);
+        plan_departure(index);
+        release(now, packet, network);
+    }
+
+    void release(Picoseconds now, Packet packet, Network& network) {
         if (buffer_.release(buffered(packet))) [[unlikely]] signal(now, packet, false, network);
     }
 
-    [[gnu::noinline]] bool admit_in_order(Picoseconds now, Packet packet, std::uint32_t egress, Network& network) {
-        run_in_order(now, network);
-        const int priority = packet.priority();
-        const Admission admission = buffer_.admit(buffered(packet), queue_of(egress, priority).bytes());
-        if (admission == Admission::accept_and_pause) signal(now, packet, true, network);
-        if (admission != Admission::drop) return true;
+    /// Call when PFC may have given a port work, or taken it away.
+    [[gnu::noinline]] void restart(std::uint32_t index, Picoseconds now, Network& network) {
+        if (ports_[index].free_at() < now && has_work(index)) {
+            depart(index, now, network);
+        } else {
+            plan_departure(index);
+        }
+    }
 
+    [[gnu::noinline]] void drop(Packet packet, std::uint32_t egress) {
+        const int priority = packet.priority();
         const bool lossless = lossless_.contains(priority);
         const std::uint32_t port = (lossless ? packet.port() : egress) + 1;
         DropResult& row = drops_.try_emplace({port, priority}, DropResult{node_, port, priority, lossless}).first->second;
         ++row.frames;
         row.bytes += packet.bytes();
-        return false;
+        if (lossless) least_margin_ = 0;
     }
 
     /// Pauses or resumes the port and priority that `cause` came in by.
@@ -264,55 +233,58 @@ private:
         } else {
             sender.xon(cause.priority());
         }
-        held_ += pause ? 1 : -1;
-        ports_[cause.port()].owes_pause_frame = true;
-        start(cause.port(), now, network);
+        least_margin_ = 0;
+        owe_pause_frame(cause.port(), now, network);
+    }
+
+    void owe_pause_frame(std::uint32_t index, Picoseconds now, Network& network) {
+        if (!std::exchange(states_[index].owes_pause_frame, true)) ++owed_pause_frames_;
+        restart(index, now, network);
     }
 
     [[gnu::noinline]] void send_pause_frame(std::uint32_t index, Picoseconds now, Network& network) {
         PauseSender& sender = controls_[index].sender;
         const Picoseconds planned = sender.next_deadline();
-        ports_[index].owes_pause_frame = false;
-        ports_[index].link.send_pause(now, sender.take_frame(now), network.calendar);
+        states_[index].owes_pause_frame = false;
+        --owed_pause_frames_;
+        ports_[index].send_pause(now, sender.take_frame(now), network.calendar);
         if (sender.next_deadline() != planned) timers_.push({sender.next_deadline(), 2 * index + refresh});
+        plan_departure(index);
     }
 
     [[gnu::noinline]] void on_pause_frame(Picoseconds now, Packet packet, Network& network) {
-        drain(packet.port(), now, network);
         obey(packet.port(), now, controls_[packet.port()].gate.on_frame(now, packet.pause_frame(), network), network);
     }
 
     void obey(std::uint32_t index, Picoseconds now, Picoseconds timer, Network& network) {
         if (timer != never) timers_.push({timer, 2 * index + expiry});
-        paused_ports_ -= is_paused(index) ? 1 : 0;
-        ports_[index].paused = controls_[index].gate.paused();
-        paused_ports_ += is_paused(index) ? 1 : 0;
-        start(index, now, network);
+        ports_[index].set_paused(controls_[index].gate.paused());
+        restart(index, now, network);
     }
 
-    void fire(Timer timer, Network& network) {
+    [[gnu::noinline]] void fire(Timer timer, Network& network) {
         const std::uint32_t index = timer.id / 2;
         FlowControl& control = controls_[index];
         if (timer.id % 2 == expiry) {
             obey(index, timer.time, control.gate.on_timer(timer.time, network), network);
-        } else {
-            control.sender.advance(timer.time);
-            ports_[index].owes_pause_frame = control.sender.has_frame();
-            start(index, timer.time, network);
+            return;
         }
+        control.sender.advance(timer.time);
+        if (control.sender.has_frame()) owe_pause_frame(index, timer.time, network);
     }
 
-    std::vector<Port> ports_;
-    std::vector<Fifo> queues_;  // priority-major, so that unused priorities stay out of the cache
-    std::size_t port_count_ = 0;
-    TimerHeap<> timers_;
+    std::vector<EgressPort<Models>> ports_;
     Buffer buffer_;
-    bool in_order_;
-    bool always_in_order_;
-    std::vector<std::uint32_t> busy_;  // the ports with work, while they may lag
-    TimerHeap<> departures_;           // the same, while they are in order
-    std::int64_t held_ = 0;            // ingress priorities under XOFF
-    std::int64_t paused_ports_ = 0;
+    TimerHeap<> timers_;
+    Tournament departures_;  // kept up only while `in_order_`
+    std::vector<PortState> states_;
+    std::vector<std::uint32_t> busy_;
+    bool in_order_ = false;
+    std::int32_t owed_pause_frames_ = 0;
+    std::int64_t burst_bytes_ = 0;  // the most that one port can bring in a window
+    Picoseconds window_{};
+    std::size_t unsurveyed_ = 0;  // arrivals since the margin was last looked at
+    std::optional<std::int64_t> least_margin_;
     NodeId node_;
     Priorities lossless_;
     std::vector<FlowControl> controls_;

@@ -26,9 +26,11 @@ public:
 
     [[nodiscard]] Picoseconds free_at() const { return free_at_; }
     [[nodiscard]] std::int64_t frames() const { return frames_; }
+    [[nodiscard]] NodeId peer() const { return peer_; }
     Random& random() { return random_; }
 
-    void send(Picoseconds now, Packet packet, Calendar& calendar) {
+    /// `calendar` may also be a `Calendar::Chute` to the peer.
+    void send(Picoseconds now, Packet packet, auto& calendar) {
         free_at_ = now + serialiser_.send(packet.bytes() + gap_);
         ++frames_;
         bytes_ += packet.bytes();

@@ -67,6 +67,16 @@ public:
         return wire.delay + scenario_->switches.pfc.response.value_or(pause_response(wire.speed));
     }
 
+    /// The most buffer that frames from one port can fill when they arrive within `span`.
+    [[nodiscard]] Bytes burst(const PortEnd& ingress, Time span) const {
+        const WireFormat& wire = scenario_->wire;
+        const Bytes smallest = std::min({wire.ack, wire.cnp, wire.data_frame(1_B, false)});
+        // Frames that round down to whole nanoseconds may come at any rate.
+        if (wire.whole_nanoseconds && Bits(smallest + wire.gap) / link(ingress).speed < 2_ns) return SharedBuffer::largest;
+        const Bytes sent = (wire.whole_nanoseconds ? 2.0 : 1.0) * Bytes(link(ingress).speed * span) + largest_frame() + wire.gap;
+        return worst_cell_occupancy(scenario_->switches.buffer.cell, smallest, largest_frame(), wire.gap) * sent + 1_B;
+    }
+
     [[nodiscard]] Red::Params red(const PortEnd& end) const {
         try {
             return scenario_->switches.ecn.for_speed(link(end).speed);
