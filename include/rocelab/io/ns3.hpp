@@ -109,15 +109,17 @@ inline void set_ns3_alphas(Scenario& scenario) {
     }
 }
 
-/// ns-3 has no timeout, and strands a flow that loses its tail. On lossy links, wait just long
-/// enough that queueing alone cannot be taken for loss; otherwise the timer is a last resort.
+/// ns-3 has no timeout, and strands a flow that loses its tail. Ours waits long enough that queueing
+/// is not taken for loss: through one full buffer each way if links are lossy, else through many.
 inline void set_ns3_timeout(Scenario& scenario, Bytes buffer) {
-    const auto links = scenario.topology.links();
+    const Topology& topology = scenario.topology;
+    const auto links = topology.links();
     const Time drain = Bits(buffer) / std::ranges::min(links, {}, &Link::speed).speed;
     const Time flight = 16.0 * std::ranges::max(links, {}, &Link::delay).delay;
     const bool lossy = std::ranges::max(links, {}, &Link::loss).loss > 0;
-    const Time wait = lossy ? std::max(1_ms, 2.0 * drain + flight) : std::max(1_s, 100.0 * drain + flight);
-    scenario.nic.timeout = std::min(wait, 1e4_s);
+    const auto switches = static_cast<double>(topology.nodes() - topology.hosts().size());
+    const double buffers = lossy ? 2 : 4 * std::min(switches, 16.0);
+    scenario.nic.timeout = std::clamp(buffers * drain + flight, 1_ms, 1e4_s);
 }
 
 inline void warn_of_the_rest(Ns3Settings& settings, const Scenario& scenario, Warnings& warnings) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <rocelab/io/detail/text_file.hpp>
+#include <rocelab/scenario/detail/reachability.hpp>
 #include <rocelab/scenario/traffic.hpp>
 #include <string>
 #include <vector>
@@ -94,6 +95,7 @@ inline std::vector<Flow> read_ns3_flows(const std::filesystem::path& path, const
 
         std::vector<Flow> flows;
         std::map<std::pair<NodeId, NodeId>, std::uint16_t> next_port;
+        const rocelab::detail::Reachability reachability(topology);
         bool has_port = true;
         detail::read_records(file, count, "flows", warnings, [&](const auto& words) {
             if (flows.empty()) has_port = words.size() != 5;
@@ -108,6 +110,7 @@ inline std::vector<Flow> read_ns3_flows(const std::filesystem::path& path, const
             };
             flow.source_port = next_port.try_emplace({flow.src, flow.dst}, 10000).first->second++;
             flow.check(topology);
+            reachability.require_path(flow.src, flow.dst);
             flows.push_back(flow);
         });
         return flows;

@@ -10,8 +10,7 @@ struct Progress {
     Picoseconds now{};
     std::int64_t flows = 0;
     std::int64_t flows_ended = 0;
-    std::int64_t bytes = 0;
-    std::int64_t bytes_delivered = 0;
+    double share_delivered = 0;  ///< of all bytes
 };
 
 struct Options {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <rocelab/scenario/scenario.hpp>
@@ -55,6 +57,11 @@ struct FlowResult {
     std::int64_t cnps = 0;             ///< as they reached the sender
     std::int64_t retransmitted_packets = 0;
     std::int64_t timeouts = 0;
+
+    [[nodiscard]] std::optional<double> slowdown() const {
+        if (!fct) return std::nullopt;
+        return to_time(*fct).value() / to_time(std::max(ideal_fct, Picoseconds(1))).value();
+    }
 
     bool operator==(const FlowResult&) const = default;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <rocelab/packet/detail/packet.hpp>
+#include <rocelab/packet/detail/packet_list.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,23 +23,20 @@ public:
     /// Splits the packets by the port that `steps` sends them to, in nearly their order, and
     /// returns the ports that got any. The caller empties each one's `lane`.
     std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports, const std::uint32_t* steps) {
-        if (lanes_.size() < ports) {
-            lanes_.resize(ports);
-            used_.resize(ports + 1);
-        }
+        if (lanes_.size() < ports) grow(ports);
         std::size_t used = 0;
         // Few buckets will do, since packets that share one mostly part ways here.
         for (Packet packet : deal(packets, -1)) {
             const std::uint32_t port = steps[packet.take_step()];
-            std::vector<Packet>& lane = lanes_[port];
+            PacketList& lane = lanes_[port];
             used_[used] = port;
             used += lane.empty() ? 1U : 0U;
-            lane.push_back(packet);
+            lane.push(packet);
         }
         return {used_.data(), used};
     }
 
-    std::vector<Packet>& lane(std::uint32_t port) { return lanes_[port]; }
+    PacketList& lane(std::uint32_t port) { return lanes_[port]; }
 
     /// Finishes sorting packets that are nearly in order.
     static std::span<const Packet> settle(std::span<Packet> packets) {
@@ -61,6 +58,11 @@ public:
 
 private:
     static constexpr std::size_t few = 8;
+
+    [[gnu::noinline]] void grow(std::size_t ports) {
+        lanes_.resize(ports);
+        used_.resize(ports + 1);
+    }
 
     [[gnu::noinline]] static std::span<const Packet> merge_sort(std::span<Packet> packets) {
         std::ranges::stable_sort(packets, {}, &Packet::arrival_order);
@@ -86,7 +88,7 @@ private:
     int window_bits_;
     std::vector<std::uint32_t> starts_;
     std::vector<Packet> dealt_;
-    std::vector<std::vector<Packet>> lanes_;
+    std::vector<PacketList> lanes_;
     std::vector<std::uint32_t> used_;
 };
 

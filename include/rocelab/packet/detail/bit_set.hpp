@@ -20,10 +20,7 @@ public:
             first_ |= bit(number);
             return;
         }
-        if (number / 64 >= words_.size()) {
-            words_.resize(number / 64 + 1);
-            summary_.resize(number / 4096 + 1);
-        }
+        if (number / 64 >= words_.size()) grow(number);
         words_[number / 64] |= bit(number);
         summary_[number / 4096] |= bit(number / 64);
     }
@@ -54,8 +51,13 @@ private:
     static std::uint64_t at_and_above(std::uint32_t number) { return ~std::uint64_t{0} << (number % 64); }
     static std::uint32_t lowest(std::uint64_t bits) { return static_cast<std::uint32_t>(std::countr_zero(bits)); }
 
+    [[gnu::noinline]] void grow(std::uint32_t number) {
+        words_.resize(number / 64 + 1);
+        summary_.resize(number / 4096 + 1);
+    }
+
     /// Among the members from 64 up; 0 if there is none.
-    [[nodiscard]] std::uint32_t search(std::uint32_t number) const {
+    [[nodiscard, gnu::noinline]] std::uint32_t search(std::uint32_t number) const {
         std::uint32_t word = number / 64;
         if (word >= words_.size()) return 0;
         if (const auto bits = words_[word] & at_and_above(number)) return 64 * word + lowest(bits);

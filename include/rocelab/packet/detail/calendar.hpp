@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <rocelab/packet/detail/packet.hpp>
+#include <rocelab/packet/detail/packet_list.hpp>
 #include <rocelab/packet/detail/timer_heap.hpp>
 #include <rocelab/scenario/topology.hpp>
 #include <utility>
@@ -70,7 +70,7 @@ public:
                 return;
             }
             packet.set_offset(static_cast<std::uint32_t>((time - opens_).count()));
-            bin_->push_back(packet);
+            bin_->push(packet);
         }
 
     private:
@@ -86,7 +86,7 @@ public:
 
         Calendar* calendar_;
         NodeId node_;
-        std::vector<Packet>* bin_ = nullptr;
+        PacketList* bin_ = nullptr;
         Picoseconds opens_{};
         Picoseconds closes_{};
     };
@@ -161,7 +161,7 @@ private:
         busy_[slot * words_ + node / 64] |= std::uint64_t{1} << (node % 64);
     }
 
-    std::vector<Packet>& open_bin(NodeId node, std::uint32_t ahead) {
+    PacketList& open_bin(NodeId node, std::uint32_t ahead) {
         const std::size_t slot = slot_at(ahead);
         mark_busy(slot, node);
         return bins_[slot * nodes_ + node];
@@ -169,7 +169,7 @@ private:
 
     void drop_in_bin(NodeId node, std::uint32_t ahead, Packet packet) {
         packet.set_offset(ahead % window_);
-        open_bin(node, ahead).push_back(packet);
+        open_bin(node, ahead).push(packet);
     }
 
     [[gnu::noinline]] void post_to_heap(NodeId node, Picoseconds time, Packet packet) {
@@ -183,7 +183,7 @@ private:
     std::uint64_t horizon_;
     std::size_t nodes_;
     std::size_t words_;
-    std::vector<std::vector<Packet>> bins_;  // by slot, then node
+    std::vector<PacketList> bins_;  // by slot, then node
     std::vector<std::uint64_t> busy_;        // a bit for each bin
     std::vector<Picoseconds> alarms_;        // each node's earliest wake-up in `later_`
     TimerHeap<Event> later_;

@@ -52,7 +52,7 @@ public:
         while (now_ < until && budget_ > 0) {
             const Picoseconds end = std::min(until, calendar.end());
             const bool any = calendar.visit_busy(
-                [&](NodeId node, std::vector<Packet>& bin) { visit(node, bin, end); });
+                [&](NodeId node, PacketList& bin) { visit(node, bin, end); });
             run_merged(end);
             now_ = any ? end : std::clamp(calendar.next_work(), end, until);
             if (now_ >= calendar.end()) calendar.move_to(now_);
@@ -75,27 +75,28 @@ private:
         Picoseconds wake;  // of a merged node, within the window
     };
 
-    void visit(NodeId id, std::vector<Packet>& bin, Picoseconds end) {
+    void visit(NodeId id, PacketList& bin, Picoseconds end) {
         Calendar& calendar = network_.calendar;
         const Node& node = nodes_[id];
         const Picoseconds start = calendar.start();
+        const std::span<Packet> arrivals = bin.packets();
         if (node.merged) [[unlikely]] {
-            for (const Packet packet : bin) calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
+            for (const Packet packet : arrivals) calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
             bin.clear();
             wake_merged(id, run(node, {}, now_));
             return;
         }
 
-        budget_ -= std::ssize(bin) + 1;
+        budget_ -= std::ssize(arrivals) + 1;
         if (end < calendar.end()) [[unlikely]] {
             const auto due = [&](Packet packet) { return start + Picoseconds(packet.offset()) < end; };
-            const auto later = std::ranges::stable_partition(bin, due).begin();
-            if (later != bin.end()) calendar.wake(id, end);
-            calendar.wake(id, run(node, {bin.begin(), later}, end));
-            bin.erase(bin.begin(), later);
+            const std::size_t later = std::ranges::stable_partition(arrivals, due).size();
+            if (later > 0) calendar.wake(id, end);
+            calendar.wake(id, run(node, arrivals.first(arrivals.size() - later), end));
+            bin.drop_front(arrivals.size() - later);
             return;
         }
-        calendar.wake(id, run(node, bin, end));
+        calendar.wake(id, run(node, arrivals, end));
         bin.clear();
     }
 

@@ -58,7 +58,7 @@ public:
     }
 
     /// Both return when to call `on_pause_timer`, or `never`.
-    Picoseconds on_pause_frame(Picoseconds now, PauseFrame frame, const Flows& flows, Network& network) {
+    [[gnu::noinline]] Picoseconds on_pause_frame(Picoseconds now, PauseFrame frame, const Flows& flows, Network& network) {
         return obey(now, gate_.on_frame(now, frame, network), flows);
     }
     Picoseconds on_pause_timer(Picoseconds now, const Flows& flows, Network& network) {

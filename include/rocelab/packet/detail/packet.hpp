@@ -18,14 +18,13 @@ public:
         : word_(static_cast<std::uint64_t>(kind) << kind_at |
                 static_cast<std::uint64_t>(priority) << priority_at |
                 static_cast<std::uint64_t>(bytes)),
-          route_(route),
-          psn_(static_cast<std::uint32_t>(psn)) {}
+          flow_word_(static_cast<std::uint64_t>(psn) << 32 | route) {}
 
     static Packet pause(PauseFrame frame, std::int64_t bytes) {
         return {Kind::pause, 0, bytes, frame.enabled.bits(), frame.paused.bits()};
     }
     [[nodiscard]] PauseFrame pause_frame() const {
-        return {Priorities::from_bits(route_), Priorities::from_bits(psn_)};
+        return {Priorities::from_bits(static_cast<std::uint32_t>(flow_word_)), Priorities::from_bits(low_psn())};
     }
 
     [[nodiscard]] Kind kind() const { return static_cast<Kind>(field(kind_at, port_at)); }
@@ -49,11 +48,11 @@ public:
     void request_ack(bool request) { word_ |= static_cast<std::uint64_t>(request) << request_at; }
 
     /// The place of its next step in `Routes::steps`; moves on to the one after.
-    std::uint32_t take_step() { return route_++; }
+    std::uint32_t take_step() { return static_cast<std::uint32_t>(flow_word_++); }
 
     /// It carries the low half of its sequence number; `near` supplies the rest.
     [[nodiscard]] std::int64_t psn(std::int64_t near) const {
-        return near + static_cast<std::int32_t>(psn_ - static_cast<std::uint32_t>(near));
+        return near + static_cast<std::int32_t>(low_psn() - static_cast<std::uint32_t>(near));
     }
 
     /// Clears the offset too.
@@ -75,9 +74,10 @@ private:
         return static_cast<std::uint32_t>(word_ >> from) & ((1U << (to - from)) - 1);
     }
 
+    [[nodiscard]] std::uint32_t low_psn() const { return static_cast<std::uint32_t>(flow_word_ >> 32); }
+
     std::uint64_t word_ = 0;
-    std::uint32_t route_ = 0;
-    std::uint32_t psn_ = 0;
+    std::uint64_t flow_word_ = 0;  // sequence number, and place on the route
 };
 
 static_assert(sizeof(Packet) == 16);

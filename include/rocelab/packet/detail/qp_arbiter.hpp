@@ -32,7 +32,7 @@ public:
     }
 
     /// The seat is neither ready nor asleep.
-    void leave(Seat seat) { vacant_.push_back(place_of(seat)); }
+    [[gnu::noinline]] void leave(Seat seat) { vacant_.push_back(place_of(seat)); }
 
     [[nodiscard]] std::uint32_t flow(Seat seat) const { return flows_[place_of(seat)]; }
     [[nodiscard]] Priorities ready() const { return ready_; }
@@ -65,7 +65,7 @@ public:
     }
 
     /// Whose turn it is if the QPs of several ready priorities share one cycle.
-    [[nodiscard]] Seat next_among(Priorities priorities) const {
+    [[nodiscard, gnu::noinline]] Seat next_among(Priorities priorities) const {
         const auto distance = [&](Seat seat) { return place_of(seat) - turn_; };  // wraps round
         Seat best = seat_from(priorities.lowest(), turn_);
         for (const int priority : priorities - Priorities{priorities.lowest()}) {

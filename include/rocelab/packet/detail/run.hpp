@@ -32,7 +32,8 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
     const Picoseconds stop = to_picoseconds(plan.scenario().stop) + Picoseconds(1);
     const auto& flows = engine.flows();
     Progress progress{.flows = std::ssize(plan.flows())};
-    for (const Flow& flow : plan.flows()) progress.bytes += whole(flow.size);
+    Bytes total;
+    for (const Flow& flow : plan.flows()) total += flow.size;
 
     StallDetector detector(plan);
     for (std::int64_t budget = packets_between_reports;;) {
@@ -48,7 +49,7 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
         budget = packets_between_reports;
         progress.now = engine.now();
         progress.flows_ended = flows.flows_ended;
-        progress.bytes_delivered = flows.bytes_delivered;
+        progress.share_delivered = static_cast<double>(flows.bytes_delivered) / total.value();
         if (options.progress && !options.progress(progress)) return Status::interrupted;
     }
 }

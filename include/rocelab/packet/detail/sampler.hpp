@@ -27,7 +27,7 @@ public:
         } else {
             // Whole windows, since a sample inside one makes every node take it in two parts.
             const Picoseconds span = to_picoseconds(shortest_run(plan) - first);
-            interval_ = window * std::max<std::int64_t>(1, 4 * (span / window) / settings_.samples);
+            interval_ = window * std::max<std::int64_t>(1, (8 * (span / window) + settings_.samples) / settings_.samples);
         }
         due_ = to_picoseconds(first) / interval_ * interval_;
     }

@@ -24,6 +24,7 @@ public:
         : buffer_(make_buffer(plan, node, models)),
           departures_(plan.ports().of(node).size()),
           states_(plan.ports().of(node).size()),
+          busy_(states_.size() + 1),
           node_(node),
           lossless_(plan.lossless()) {
         ports_.reserve(states_.size());
@@ -43,6 +44,9 @@ public:
         if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
         window_ = network.calendar.start();
         unsurveyed_ += arrivals.size();
+        if (arrivals.size() >= ports()) {
+            for (const auto& port : ports_) port.prefetch(arrivals.front().priority());
+        }
         if constexpr (has_standard_buffer) {
             if (is_calm(arrivals, end)) return run_port_by_port(arrivals, end, network);
         }
@@ -110,33 +114,35 @@ private:
     }
 
     void list(std::uint32_t index) {
-        if (!std::exchange(states_[index].listed, true)) busy_.push_back(index);
+        busy_[busy_count_] = index;
+        busy_count_ += std::exchange(states_[index].listed, true) ? 0U : 1U;
     }
+    [[nodiscard]] std::span<const std::uint32_t> busy() const { return {busy_.data(), busy_count_}; }
 
     [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals, Picoseconds end, Network& network) {
         if (std::exchange(in_order_, false)) {
-            for (const std::uint32_t index : busy_) departures_.set(index, never);
+            for (const std::uint32_t index : busy()) departures_.set(index, never);
         }
         for (const std::uint32_t index : network.sorter.split(arrivals, ports(), network.steps.data())) list(index);
         Picoseconds next = timers_.next();
-        std::size_t kept = 0;
-        for (const std::uint32_t index : busy_) {
+        std::uint32_t kept = 0;
+        for (const std::uint32_t index : busy()) {
             EgressPort<Models>& port = ports_[index];
-            std::vector<Packet>& lane = network.sorter.lane(index);
-            port.run(ArrivalSorter::settle(lane), end, buffer_, network.calendar);
+            PacketList& lane = network.sorter.lane(index);
+            port.run(ArrivalSorter::settle(lane.packets()), end, buffer_, network.calendar);
             lane.clear();
-            const bool busy = states_[index].listed = port.has_packet_ready();
+            const bool waiting = states_[index].listed = port.has_packet_ready();
             busy_[kept] = index;
-            kept += busy ? 1 : 0;
-            next = std::min(next, busy ? port.free_at() : never);
+            kept += waiting ? 1 : 0;
+            next = std::min(next, waiting ? port.free_at() : never);
         }
-        busy_.erase(busy_.begin() + static_cast<std::ptrdiff_t>(kept), busy_.end());
+        busy_count_ = kept;
         return next;
     }
 
     [[gnu::noinline]] Picoseconds run_in_order(std::span<Packet> arrivals, Picoseconds end, Network& network) {
         if (!std::exchange(in_order_, true)) {
-            for (const std::uint32_t index : busy_) plan_departure(index);
+            for (const std::uint32_t index : busy()) plan_departure(index);
         }
         for (const Packet packet : network.sorter.sort(arrivals)) {
             const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
@@ -279,6 +285,7 @@ private:
     Tournament departures_;  // kept up only while `in_order_`
     std::vector<PortState> states_;
     std::vector<std::uint32_t> busy_;
+    std::uint32_t busy_count_ = 0;
     bool in_order_ = false;
     std::int32_t owed_pause_frames_ = 0;
     std::int64_t burst_bytes_ = 0;  // the most that one port can bring in a window

@@ -25,13 +25,13 @@ public:
     [[nodiscard]] bool empty() const { return entries_.empty(); }
     [[nodiscard]] Picoseconds next() const { return next_; }
 
-    void push(Entry entry) {
+    [[gnu::noinline]] void push(Entry entry) {
         entries_.push_back(entry);
         std::push_heap(entries_.begin(), entries_.end(), std::greater{});
         next_ = entries_.front().time;
     }
 
-    Entry pop() {
+    [[gnu::noinline]] Entry pop() {
         std::pop_heap(entries_.begin(), entries_.end(), std::greater{});
         const Entry entry = entries_.back();
         entries_.pop_back();

@@ -27,6 +27,7 @@ public:
     [[nodiscard]] Picoseconds free_at() const { return free_at_; }
     [[nodiscard]] std::int64_t frames() const { return frames_; }
     [[nodiscard]] NodeId peer() const { return peer_; }
+    void prefetch() const { __builtin_prefetch(&frames_); }
     Random& random() { return random_; }
 
     /// `calendar` may also be a `Calendar::Chute` to the peer.

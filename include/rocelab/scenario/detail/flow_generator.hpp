@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <numeric>
 #include <rocelab/core/random.hpp>
+#include <rocelab/scenario/detail/reachability.hpp>
 #include <rocelab/scenario/traffic.hpp>
 #include <span>
 #include <vector>
@@ -28,10 +29,11 @@ public:
     }
 
 private:
-    explicit FlowGenerator(const Topology& topology) : topology_(&topology) {}
+    explicit FlowGenerator(const Topology& topology) : topology_(&topology), reachability_(topology) {}
 
     void add(Flow flow) {
         flow.check(*topology_);
+        reachability_.require_path(flow.src, flow.dst);
         expect(1);
         if (!flow.source_port) {
             flow.source_port = static_cast<std::uint16_t>(0xc000 + udp_ports_.below(0x4000));
@@ -145,6 +147,7 @@ private:
     }
 
     const Topology* topology_;
+    Reachability reachability_;
     Random random_{0};
     Random udp_ports_{0};
     std::vector<Flow> flows_;

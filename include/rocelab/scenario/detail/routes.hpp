@@ -49,8 +49,6 @@ Routes route_flows(const Plan& plan, Balancer balancer) {
         const Flow& flow = flows[leg / 2];
         Routes::OfFlow& route = routes.flows[leg / 2];
         const Path path = router.path(key(leg), balancer);
-        require(!path.empty(), "flow {}: there is no path from host {} to host {}", leg / 2, flow.src,
-                flow.dst);
         require(routes.steps.size() < 1'000'000'000, "the flows' paths have over 1e9 hops in all");
 
         const auto start = static_cast<std::uint32_t>(routes.steps.size());

@@ -25,10 +25,9 @@ inline void summarise_completions(std::span<const FlowResult> flows, Summary& su
     for (const FlowResult& flow : flows) {
         first_start = std::min(first_start, flow.start);
         if (!flow.fct) continue;
-        const auto fct = static_cast<double>(flow.fct->count());
-        total += fct;
+        total += static_cast<double>(flow.fct->count());
         times.push_back(*flow.fct);
-        slowdowns.push_back(fct / std::max(1.0, static_cast<double>(flow.ideal_fct.count())));
+        slowdowns.push_back(flow.slowdown().value_or(0));
         last_finish = std::max(last_finish, flow.start + *flow.fct);
     }
     summary.flows_completed = std::ssize(times);

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <rocelab/packet/detail/packet.hpp>
+#include <span>
+#include <vector>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// A vector of packets whose growth stays out of the loops that append to it.
+class PacketList {
+public:
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    std::span<Packet> packets() { return {storage_.data(), size_}; }
+
+    void push(Packet packet) {
+        if (size_ == capacity_) [[unlikely]] grow();
+        storage_[size_++] = packet;
+    }
+
+    void clear() { size_ = 0; }
+
+    void drop_front(std::size_t count) {
+        std::shift_left(storage_.begin(), storage_.begin() + size_, static_cast<std::ptrdiff_t>(count));
+        size_ -= static_cast<std::uint32_t>(count);
+    }
+
+private:
+    [[gnu::noinline]] void grow() {
+        capacity_ = std::max(8U, 2 * capacity_);
+        storage_.resize(capacity_);
+    }
+
+    std::uint32_t size_ = 0;
+    std::uint32_t capacity_ = 0;
+    std::vector<Packet> storage_;
+};
+
+}

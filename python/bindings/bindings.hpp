@@ -1,0 +1,54 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include <rocelab/core/priority.hpp>
+#include <rocelab/core/units.hpp>
+#include <vector>
+
+namespace py = pybind11;
+
+void bind_scenario(py::module_& module);
+void bind_result(py::module_& module);
+void bind_solver(py::module_& module);
+
+namespace pybind11::detail {
+
+/// In Python a quantity is a number of seconds, bytes, metres or bit/s.
+template <class Unit>
+struct type_caster<boost::units::quantity<Unit>> {
+    PYBIND11_TYPE_CASTER(boost::units::quantity<Unit>, const_name("float"));
+
+    bool load(handle source, bool convert) {
+        make_caster<double> number;
+        if (!number.load(source, convert)) return false;
+        value = boost::units::quantity<Unit>::from_value(cast_op<double>(number));
+        return true;
+    }
+
+    static handle cast(boost::units::quantity<Unit> quantity, return_value_policy /*policy*/, handle /*parent*/) {
+        return PyFloat_FromDouble(quantity.value());
+    }
+};
+
+template <>
+struct type_caster<rocelab::Priorities> {
+    PYBIND11_TYPE_CASTER(rocelab::Priorities, const_name("list[int]"));
+
+    bool load(handle source, bool convert) {
+        make_caster<std::vector<int>> members;
+        if (!members.load(source, convert)) return false;
+        for (const int priority : cast_op<std::vector<int>&>(members)) value = value | rocelab::Priorities{priority};
+        return true;
+    }
+
+    static handle cast(rocelab::Priorities priorities, return_value_policy /*policy*/, handle /*parent*/) {
+        list members;
+        for (const int priority : priorities) members.append(priority);
+        return members.release();
+    }
+};
+
+}

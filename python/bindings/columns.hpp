@@ -1,0 +1,59 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <rocelab/core/clock.hpp>
+#include <span>
+
+#include "bindings.hpp"
+
+/// Times go to Python in nanoseconds.
+inline double plain(rocelab::Picoseconds time) { return static_cast<double>(time.count()) / 1e3; }
+inline double plain(const std::optional<rocelab::Picoseconds>& time) {
+    return time ? plain(*time) : std::numeric_limits<double>::quiet_NaN();
+}
+inline bool plain(bool flag) { return flag; }
+inline double plain(double number) { return number; }
+std::int64_t plain(std::integral auto number) { return static_cast<std::int64_t>(number); }
+
+/// Turns rows into a dictionary of NumPy columns.
+template <class Row>
+class Columns {
+public:
+    explicit Columns(const std::vector<Row>& rows) : rows_(rows) {}
+
+    template <class Field>
+    Columns& add(const char* name, Field field) {
+        const auto get = [&](const Row& row) { return plain(std::invoke(field, row)); };
+        py::array_t<decltype(get(std::declval<Row>()))> column(std::ssize(rows_));
+        std::ranges::transform(rows_, column.mutable_data(), get);
+        columns_[name] = column;
+        return *this;
+    }
+
+    /// A column of an enumeration's names.
+    template <class Field>
+    Columns& add_text(const char* name, Field field) {
+        py::list names;
+        for (const Row& row : rows_) {
+            const std::string text(to_string(std::invoke(field, row)));
+            names.append(py::reinterpret_steal<py::str>(PyUnicode_InternFromString(text.c_str())));
+        }
+        columns_[name] = py::module_::import("numpy").attr("array")(names, "object");
+        return *this;
+    }
+
+    /// A column that counts the rows from 0.
+    Columns& add_index(const char* name) {
+        return add(name, [this](const Row& row) { return &row - rows_.data(); });
+    }
+
+    [[nodiscard]] py::dict done() const { return columns_; }
+
+private:
+    std::span<const Row> rows_;
+    py::dict columns_;
+};

@@ -1,0 +1,32 @@
+#include <rocelab/core/parse.hpp>
+#include <rocelab/version.hpp>
+#include <string>
+
+#include "bindings.hpp"
+
+namespace {
+
+template <class Quantity>
+void bind_quantity(py::module_& module, const std::string& name) {
+    module.def(("parse_" + name).c_str(), &rocelab::parse<Quantity>);
+    module.def(("format_" + name).c_str(), [](Quantity quantity, int digits) {
+        return fmt::format(fmt::runtime(fmt::format("{{:.{}}}", digits)), quantity);
+    });
+}
+
+}
+
+PYBIND11_MODULE(_core, module) {
+    module.attr("version") = rocelab::version;
+    const auto& error = py::register_exception<rocelab::InputError>(module, "InputError", PyExc_ValueError);
+    error.attr("__module__") = "rocelab";
+    error.attr("__doc__") = "Input that cannot be used. The message names the place and the value.";
+
+    bind_quantity<rocelab::Time>(module, "time");
+    bind_quantity<rocelab::Bytes>(module, "size");
+    bind_quantity<rocelab::Rate>(module, "rate");
+    bind_quantity<rocelab::Length>(module, "length");
+    bind_scenario(module);
+    bind_result(module);
+    bind_solver(module);
+}

@@ -1,0 +1,60 @@
+"""Simulate a scenario."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+from .._core import InputError
+from .._describe import describe, unfinished
+from .._files import replacing
+from .._job import Job, is_toml
+from .._simulate import SOLVERS, run_job
+from . import terminal
+
+UNFINISHED_IN_JSON = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", type=Path, help="a .toml file, or an ns-3 RDMA config.txt")
+    parser.add_argument("--solver", choices=SOLVERS, default="packet")
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument("--threads", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write CSV files and a plot here")
+
+
+def _read(path: Path) -> Job:
+    if not is_toml(path):
+        return Job.from_ns3(path)
+    from .._spec.scenario import read_toml
+
+    return read_toml(path)._job()
+
+
+def main(options: argparse.Namespace) -> int:
+    if options.threads < 1:
+        raise InputError(f"--threads is {options.threads}, but must be at least 1")
+    job = _read(options.scenario)
+    if options.threads > 1:
+        job.warnings.append(f"--threads is {options.threads}, but the solver runs on one thread")
+    terminal.warn(job.warnings)
+    if options.out:
+        with replacing(options.out):  # better to fail now than after the run
+            pass
+
+    started = time.perf_counter()
+    with terminal.progress() as progress:
+        result = run_job(job, options.solver, options.seed, progress)
+    elapsed = time.perf_counter() - started
+    terminal.warn(result.warnings[len(job.warnings) :])
+
+    if options.out:
+        result.save(options.out)
+    if options.json:
+        record = {**result._record(), "unfinished": unfinished(result, UNFINISHED_IN_JSON)}
+        print(json.dumps(record, indent=2))
+    else:
+        work = f"{result.summary.packet_hops:,} packet-hops in {elapsed:.2f} s"
+        files = str(options.out or "none written; use --out DIR")
+        terminal.print_fields([*describe(result), ("Work", work), ("Files", files)])
+    return 0 if result.summary.status == "completed" else 1

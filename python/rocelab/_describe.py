@@ -1,0 +1,105 @@
+"""A result in words, for the terminal and the notebook."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from . import _core
+from ._result import Result, Summary
+
+WHY_IT_ENDED = {
+    "completed": "completed",
+    "retries_exhausted": "some flows failed: their retries were exhausted",
+    "deadlock": "deadlock: packets wait behind pauses that never end",
+    "stop_time": "the stop time came before all flows had ended",
+    "interrupted": "interrupted",
+}
+WAITING_ON = {
+    "retries_exhausted": "failed, its retries exhausted",
+    "not_started": "waits for its start time",
+    "paused": "waits for its NIC port to be resumed",
+    "sending": "is still sending",
+    "awaiting_ack": "waits for an acknowledgement",
+}
+LISTED = 5
+
+
+def duration(nanoseconds: float) -> str:
+    return _spaced(_core.format_time(nanoseconds / 1e9, 4))
+
+
+def size(count: float) -> str:
+    return _spaced(_core.format_size(count, 4))
+
+
+def _spaced(text: str) -> str:
+    number = text.rstrip("KMGTPiBbpmuns")
+    return f"{number} {text[len(number) :]}"
+
+
+def rows_where(result: Result, table: str, chosen: Any, most: int) -> list[dict[str, Any]]:
+    columns = {name: c[chosen][:most].tolist() for name, c in result._columns(table).items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def unfinished(result: Result, most: int) -> list[dict[str, Any]]:
+    if result.summary.flows_completed == result.summary.flows:
+        return []
+    rows = rows_where(result, "flows", result._columns("flows")["status"] != "completed", most)
+    keys = ("flow", "src", "dst", "status", "size_bytes", "delivered_bytes")
+    return [{key: row[key] for key in keys} for row in rows]
+
+
+def _ecn(s: Summary) -> str:
+    text = f"{s.ecn_marks:,} marks, {s.cnps:,} CNPs; peak queue {size(s.peak_queue_bytes)}"
+    if s.ecn_margin_bytes is None:
+        return text
+    side = "past" if s.ecn_margin_bytes < 0 else "short of"
+    return f"{text}, {size(abs(s.ecn_margin_bytes))} {side} Kmin"
+
+
+def _pfc(s: Summary) -> str:
+    text = f"{s.pfc_pause_events:,} pauses"
+    if s.pfc_margin_bytes is None:
+        return text
+    if s.headroom_margin_bytes is not None:
+        return f"{text}; {size(s.headroom_margin_bytes)} of headroom to spare"
+    return f"{text}; {size(s.pfc_margin_bytes)} short of the threshold"
+
+
+def _listing(label: str, lines: list[str], total: int) -> Iterator[tuple[str, str]]:
+    more = [f"and {total - len(lines):,} more"] if total > len(lines) else []
+    for index, line in enumerate(lines + more):
+        yield label if index == 0 else "", line
+
+
+def describe(result: Result) -> Iterator[tuple[str, str]]:
+    """Yields labels and their texts."""
+    s = result.summary
+    yield "Status", WHY_IT_ENDED.get(s.status, s.status)
+    yield "Model", f"{s.solver} solver, {s.controller}, {s.profile} profile, seed {s.seed}"
+    yield "Flows", f"{s.flows_completed:,} of {s.flows:,} completed, {size(s.bytes_delivered)}"
+    if s.flows_completed:
+        figures = (f"{k} {duration(s[f'fct_{k}_ns'])}" for k in ("mean", "p50", "p99", "max"))
+        yield "Completion time", ", ".join(figures)
+        yield "Slowdown", f"mean {s.slowdown_mean:.2f}, p99 {s.slowdown_p99:.2f}"
+        yield "Makespan", duration(s.makespan_ns)
+    yield "ECN", _ecn(s)
+    yield "PFC", _pfc(s)
+    yield (
+        "Loss",
+        f"{s.drops:,} drops, {s.link_losses:,} on links; "
+        f"{s.retransmitted_packets:,} packets resent, {s.timeouts:,} timeouts",
+    )
+    if s.drops:
+        frames = result._columns("drops")["frames"]
+        worst = [
+            f"{row['frames']:,} at switch {row['node']} port {row['port']} priority "
+            f"{row['priority']}: {'no headroom left' if row['lossless'] else 'queue full'}"
+            for row in rows_where(result, "drops", (-frames).argsort(kind="stable"), LISTED)
+        ]
+        yield from _listing("Drops", worst, len(frames))
+    stuck = [
+        f"flow {row['flow']} from {row['src']} to {row['dst']} {WAITING_ON[row['status']]}"
+        for row in unfinished(result, LISTED)
+    ]
+    yield from _listing("Unfinished", stuck, s.flows - s.flows_completed)

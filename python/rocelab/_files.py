@@ -1,0 +1,48 @@
+"""Reading and writing files, with failures reported as bad input."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._core import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def at_place(place: object) -> Iterator[None]:
+    """Puts `place` in front of each line of a complaint."""
+    try:
+        yield
+    except InputError as error:
+        if not place:
+            raise
+        lines = str(error).splitlines()
+        raise InputError("\n".join(f"{place}: {line}" for line in lines)) from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: not a file")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+
+
+@contextmanager
+def replacing(directory: Path) -> Iterator[Path]:
+    """Yields a scratch folder, whose files move to `directory` only once all are written."""
+    from tempfile import TemporaryDirectory
+
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=directory, prefix=".rocelab-") as scratch:
+            yield Path(scratch)
+            for file in sorted(Path(scratch).iterdir()):
+                file.replace(directory / file.name)
+    except OSError as error:
+        raise InputError(f"cannot write to {directory}: {error.strerror}") from None

@@ -1,0 +1,110 @@
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from ._result import Columns, Result
+
+NAMED_LINES = 5
+MOST_LINES = 32
+
+
+def new_figure(*, interactive: bool) -> Figure:
+    options: dict[str, Any] = {"figsize": (11, 7), "layout": "constrained"}
+    if not interactive:
+        return Figure(**options)
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(**options)
+    if "inline" in matplotlib.get_backend():
+        pyplot.close(figure)  # or a notebook would show it twice
+    return figure
+
+
+class Timeline:
+    """Time since the first flow's start, in a unit that suits the run."""
+
+    def __init__(self, result: Result) -> None:
+        self.origin = result._columns("flows")["start_ns"].min()
+        span = result._columns("fabric_series")["time_ns"].max(initial=self.origin) - self.origin
+        self.unit, self.scale = _time_unit(span)
+
+    def of(self, series: Columns) -> NDArray[np.float64]:
+        return np.asarray((series["time_ns"] - self.origin) / self.scale)
+
+    def label(self, axes: Axes, title: str, unit: str) -> None:
+        axes.set(title=title, xlabel=f"time ({self.unit})", ylabel=unit)
+        axes.set_ylim(bottom=0)
+
+
+def _time_unit(nanoseconds: float) -> tuple[str, float]:
+    if nanoseconds >= 2e9:
+        return "s", 1e9
+    return ("ms", 1e6) if nanoseconds >= 2e6 else ("µs", 1e3)
+
+
+def _rates(axes: Axes, result: Result, timeline: Timeline) -> None:
+    series = result._columns("rate_series")
+    time = timeline.of(series)
+    flows = np.unique(series["flow"])[:MOST_LINES]
+    for flow in flows:
+        rows = (series["flow"] == flow) & (series["rate_bps"] > 0)
+        axes.plot(time[rows], series["rate_bps"][rows] / 1e9, linewidth=0.9)
+    timeline.label(axes, f"Allowed rate, {len(flows)} of {result.summary.flows:,} flows", "Gb/s")
+
+
+def _queues(axes: Axes, result: Result, timeline: Timeline) -> None:
+    series = result._columns("queue_series")
+    time = timeline.of(series)
+    longest_first = np.argsort(-series["queue_bytes"], kind="stable")
+    ports = dict.fromkeys(zip(*(series[k][longest_first] for k in ("node", "port")), strict=True))
+    for node, port in list(ports)[:NAMED_LINES]:
+        rows = (series["node"] == node) & (series["port"] == port)
+        label = f"switch {node} port {port}"
+        axes.plot(time[rows], series["queue_bytes"][rows] / 1e6, linewidth=0.9, label=label)
+    if ports:
+        axes.legend(loc="upper right", fontsize="small")
+    timeline.label(axes, "Longest queues", "MB")
+
+
+def _fabric(axes: Axes, result: Result, timeline: Timeline) -> None:
+    series = result._columns("fabric_series")
+    time = timeline.of(series)
+    axes.plot(time, series["goodput_bps"] / 1e9, drawstyle="steps-pre", linewidth=0.9)
+    timeline.label(axes, f"Goodput, and {result.summary.pfc_pause_events:,} PFC pauses", "Gb/s")
+    if result.summary.pfc_pause_events:
+        paused = axes.twinx()
+        paused.fill_between(time, series["paused_ports"], step="pre", color="C3", alpha=0.3, lw=0)
+        paused.set_ylabel("paused ports", color="C3")
+        paused.set_ylim(bottom=0)
+
+
+def _completions(axes: Axes, result: Result) -> None:
+    times = result._columns("flows")["fct_ns"]
+    times = np.sort(times[~np.isnan(times)])
+    unit, scale = _time_unit(times.max(initial=0))
+    if len(times):
+        shown = np.unique(np.linspace(0, len(times) - 1, 2000).astype(int))
+        shares = (shown + 1) / result.summary.flows
+        axes.step(np.r_[times[0], times[shown]] / scale, np.r_[0, shares], where="post")
+        if times[-1] > 30 * times[0]:
+            axes.set_xscale("log")
+    axes.set(title="Flow completion time", xlabel=unit, ylabel="share of flows", ylim=(0, 1.02))
+
+
+def draw(result: Result, figure: Figure) -> Figure:
+    (rates, queues), (fabric, completions) = panels = figure.subplots(2, 2)
+    timeline = Timeline(result)
+    _rates(rates, result, timeline)
+    _queues(queues, result, timeline)
+    _fabric(fabric, result, timeline)
+    _completions(completions, result)
+    for axes in panels.flat:
+        axes.grid(alpha=0.25)
+    summary = result.summary
+    title = f"{summary.controller}, {summary.solver} solver, seed {summary.seed}: {summary.status}"
+    figure.suptitle(title, parse_math=False)
+    return figure

@@ -1,0 +1,176 @@
+import json
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._files import StrPath, read_text, replacing
+from ._job import Job
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+    from pandas import DataFrame
+
+Columns = dict[str, "NDArray[Any]"]
+
+FORMAT_VERSION = 1
+TABLES = ("flows", "ports", "drops", "pauses", "fabric_series", "rate_series", "queue_series")
+OWN_FILES = ("summary.json", "plot.png", *(f"{table}.csv" for table in TABLES))
+
+
+class Summary(dict[str, Any]):
+    """The figures of a run, by key or by attribute."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Result:
+    """What a run found: a summary, and tables as DataFrames. Made by `simulate`."""
+
+    def __init__(
+        self,
+        summary: Mapping[str, Any],
+        warnings: list[str],
+        tables: Mapping[str, Callable[[], Columns]],
+        texts: Mapping[str, Callable[[], str]],
+    ) -> None:
+        self.summary = Summary(summary)
+        self.warnings = warnings
+        # Tables are made on first use, so a run that needs only the summary imports no NumPy.
+        self._tables = {name: cache(make) for name, make in tables.items()}
+        self._texts = texts
+
+    @classmethod
+    def _from_core(cls, core: _core.Result, job: Job) -> "Result":
+        texts = dict(zip(ns3_file_names(job), (core.ns3_fct, core.ns3_pfc), strict=False))
+        tables = {name: getattr(core, name) for name in TABLES}
+        return cls(core.summary(), job.warnings + core.warnings, tables, texts)
+
+    @cached_property
+    def flows(self) -> "DataFrame":
+        """A row for each flow. `status` says what an unfinished one was waiting for."""
+        return self._frame("flows")
+
+    @cached_property
+    def ports(self) -> "DataFrame":
+        """A row for each port of each host and switch."""
+        return self._frame("ports")
+
+    @cached_property
+    def drops(self) -> "DataFrame":
+        """Frames that a buffer had no room for, by port and priority."""
+        return self._frame("drops")
+
+    @cached_property
+    def pauses(self) -> "DataFrame":
+        """Each time that a priority of a port was paused or let go."""
+        return self._frame("pauses")
+
+    @cached_property
+    def fabric_series(self) -> "DataFrame":
+        """Goodput, queued bytes and pauses of the whole fabric over time."""
+        return self._frame("fabric_series")
+
+    @cached_property
+    def rate_series(self) -> "DataFrame":
+        """The allowed rate and the goodput of some flows over time."""
+        return self._frame("rate_series")
+
+    @cached_property
+    def queue_series(self) -> "DataFrame":
+        """The longest queues over time."""
+        return self._frame("queue_series")
+
+    def plot(self) -> "Figure":
+        """Draws rates, queues, pauses and completion times."""
+        from ._plot import draw, new_figure
+
+        return draw(self, new_figure(interactive=True))
+
+    def save(self, directory: StrPath) -> None:
+        """Writes the summary, a CSV file for each table and a plot; `read_result` opens them."""
+        from ._plot import draw, new_figure
+
+        with replacing(Path(directory)) as scratch:
+            (scratch / "summary.json").write_text(json.dumps(self._record(), indent=2) + "\n")
+            for name in TABLES:
+                _write_csv(scratch / f"{name}.csv", self._columns(name))
+            for name, text in self._texts.items():
+                (scratch / name).write_text(text())
+            draw(self, new_figure(interactive=False)).savefig(scratch / "plot.png")
+
+    def __repr__(self) -> str:
+        from ._describe import describe
+
+        return "\n".join(f"{label:<18}{text}" for label, text in describe(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        tables = {name: partial(dict, self._columns(name)) for name in TABLES}
+        texts = {name: partial(str, text()) for name, text in self._texts.items()}
+        return Result, (dict(self.summary), self.warnings, tables, texts)
+
+    def _record(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, **self.summary, "warnings": self.warnings}
+
+    def _columns(self, table: str) -> Columns:
+        return self._tables[table]()
+
+    def _frame(self, table: str) -> "DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(table))
+
+
+def ns3_file_names(job: Job) -> tuple[str, ...]:
+    """The config's names for its FCT and PFC files, or the usual ones if those would clash."""
+    names = job.ns3_outputs or ()
+    usable = len({*names} - {*OWN_FILES, "", ".."}) == len(names)
+    return names if usable else ("fct.txt", "pfc.txt")
+
+
+def _write_csv(path: Path, columns: Columns) -> None:
+    import csv
+
+    chunk = 1 << 16  # bounds the memory that Python's own numbers take
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        for start in range(0, len(next(iter(columns.values()))), chunk):
+            parts = (column[start : start + chunk].tolist() for column in columns.values())
+            # NaN is the one value that differs from itself, and becomes an empty cell.
+            writer.writerows(zip(*([x if x == x else None for x in p] for p in parts), strict=True))
+
+
+def _read_csv(path: Path) -> Columns:
+    import io
+
+    import pandas as pd
+
+    try:
+        frame = pd.read_csv(io.StringIO(read_text(path)), float_precision="round_trip")
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise _core.InputError(f"{path}: {error}") from None
+    return {name: frame[name].to_numpy() for name in frame.columns}
+
+
+def read_result(directory: StrPath) -> Result:
+    """Opens what `Result.save` or `rocelab run --out` wrote."""
+    path = Path(directory) / "summary.json"
+    try:
+        record = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise _core.InputError(f"{path}: {error}") from None
+    version = record.pop("version", None) if isinstance(record, dict) else None
+    if version != FORMAT_VERSION:
+        raise _core.InputError(
+            f"{path}: version is {version!r}, but this release reads up to {FORMAT_VERSION}"
+        )
+    warnings = record.pop("warnings", [])
+    tables = {name: partial(dict, _read_csv(path.with_name(f"{name}.csv"))) for name in TABLES}
+    return Result(record, warnings, tables, {})

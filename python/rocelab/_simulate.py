@@ -1,0 +1,52 @@
+import operator
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from . import _core
+from ._files import at_place
+from ._job import Job
+from ._result import Result
+
+if TYPE_CHECKING:
+    from ._spec import Scenario
+
+SOLVERS = ("packet",)
+
+
+class InputWarning(UserWarning):
+    """Input that was read, but is not modelled or has no effect."""
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    """Warns at the line that called the caller."""
+    for message in messages:
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def run_job(
+    job: Job, solver: str, seed: int, progress: Callable[[float, float], bool] | None = None
+) -> Result:
+    if solver not in SOLVERS:
+        raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
+    seed = operator.index(seed)
+    if not 0 <= seed < 2**64:
+        raise _core.InputError(f"seed is {seed}, but must be from 0 to 2^64 - 1")
+    with at_place(job.source):
+        return Result._from_core(_core.simulate(job.core, seed, progress), job)
+
+
+def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Result:
+    """Runs a scenario. One seed gives one result.
+
+    The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
+    scenario is not valid; otherwise `result.summary["status"]` says why it ended.
+    """
+    from ._spec import Scenario
+
+    if not isinstance(scenario, Scenario):
+        raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r}")
+    result = run_job(scenario._job(), solver, seed)
+    if scenario._source is None:  # otherwise `load` has given them
+        warn_of(result.warnings)
+    return result

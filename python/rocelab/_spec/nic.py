@@ -1,0 +1,37 @@
+from typing import Annotated, Literal
+
+from .. import _core
+from .._job import Job
+from .base import Section
+from .dcqcn import AnyDcqcn
+from .fields import Count, Keyword, Priority, Size, Time
+
+
+class Nic(Section):
+    """The settings that all hosts share."""
+
+    mtu: Size | None = None
+    cc: Annotated[Literal["dcqcn", "none"], Keyword] | None = None
+    dcqcn: AnyDcqcn | None = None
+    cnp_delay: Time | None = None
+    cnp_priority: Priority | None = None
+    ack_every: Count | None = None
+    timeout: Time | None = None
+    retries: Count | None = None
+    window: Annotated[Literal["none", "path-bdp", "largest-bdp"], Keyword] | None = None
+    scale_window: bool | None = None
+    vlan: bool | None = None
+    ipv6: bool | None = None
+
+    def _apply(self, job: Job) -> None:
+        nic = self._fill(job.core.nic, but=("cc", "dcqcn", "window", "vlan", "ipv6"))
+        if self.cc == "none":
+            nic.cc = _core.NoControl()
+            if self.dcqcn:
+                job.warn("nic.dcqcn has no effect, since nic.cc is 'none'")
+        elif self.dcqcn:
+            nic.cc = self.dcqcn._over(nic.cc)
+        if self.window:
+            nic.window = getattr(_core.Window, self.window.replace("-", "_"))
+        if self.vlan or self.ipv6:
+            job.core.wire = _core.WireFormat.rocev2(bool(self.vlan), bool(self.ipv6))

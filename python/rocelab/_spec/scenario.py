@@ -1,0 +1,160 @@
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import PrivateAttr, field_validator, model_validator
+
+from .._core import InputError
+from .._files import StrPath, at_place, read_text, replacing
+from .._job import Job, is_toml
+from .._simulate import warn_of
+from .base import Section
+from .dcqcn import Ns3Dcqcn
+from .fabric import Fabric
+from .fields import Count, File, Time
+from .nic import Nic
+from .switch import Switch
+from .traffic import Traffic
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FORMAT_VERSION = 1
+
+
+class Sampling(Section):
+    """What the time series hold."""
+
+    interval: Time | None = None
+    samples: Count | None = None
+    flows: Count | None = None
+    ports: Count | None = None
+
+
+class Scenario(Section):
+    """A fabric, its settings and its traffic. It is immutable; `replace` makes a variation.
+
+    With `ns3_config`, it starts from that simulator's files, and the other settings amend them.
+    """
+
+    ns3_config: File | None = None
+    stop: Time | None = None
+    fabric: Fabric | None = None
+    nic: Nic | None = None
+    switch: Switch | None = None
+    sampling: Sampling | None = None
+    traffic: tuple[Traffic, ...] | None = None
+
+    _source: str | None = PrivateAttr(None)
+
+    @field_validator("traffic", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, dict | Section) else given
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Scenario":
+        for name in ("fabric", "traffic"):
+            if not getattr(self, name) and not self.ns3_config:
+                raise ValueError(f"{name} is missing")
+        return self
+
+    def replace(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A copy with other settings, such as `{"nic.cc": "none", "traffic.0.size": "1MB"}`.
+
+        None puts a setting back to its default.
+        """
+        settings = self.model_dump(mode="json", exclude_unset=True)
+        for place, value in changes.items():
+            *parents, last = place.split(".")
+            node = settings
+            for step in parents:
+                node = node[_index(node, step, place)]
+            node[_index(node, last, place)] = value
+        return self._read(settings, None)
+
+    def save(self, path: StrPath) -> None:
+        """Writes a TOML file that `load` reads."""
+        import tomli_w
+
+        target = Path(path).absolute()
+        if not is_toml(target):
+            raise InputError(f"{path}: the name of a scenario file must end in .toml")
+        settings = self.model_dump(mode="json", exclude_unset=True, context=target.parent)
+        text = tomli_w.dumps({"version": FORMAT_VERSION, **settings})
+        with replacing(target.parent) as scratch:
+            (scratch / target.name).write_text(text, encoding="utf-8")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scenario) and dict(self) == dict(other)  # wherever it came from
+
+    def _job(self) -> Job:
+        job = Job.from_ns3(self.ns3_config) if self.ns3_config else Job()
+        job.source = self._source or job.source
+        with at_place(job.source):
+            self._apply(job)
+        return job
+
+    def _apply(self, job: Job) -> None:
+        if self.stop is not None:
+            job.core.stop = self.stop
+        if self.fabric:
+            with at_place("fabric"):
+                job.core.topology = self.fabric._build(job)
+        if self.nic:
+            self.nic._apply(job)
+        if self.switch:
+            self.switch._apply(job.core.switch)
+        if self.sampling:
+            self.sampling._fill(job.core.sampling)
+        if self.traffic is not None:
+            job.core.clear_traffic()
+        for index, traffic in enumerate(self.traffic or ()):
+            with at_place(f"traffic[{index}]"):
+                traffic._add_to(job)
+
+
+def _index(node: Any, step: str, place: str) -> Any:
+    """`step` as a key of `node`, which gains an empty table under it if it had nothing."""
+    if isinstance(node, dict):
+        node.setdefault(step, {})
+        return step
+    if isinstance(node, list) and step.isdecimal() and int(step) < len(node):
+        return int(step)
+    raise InputError(f"{place}: there is no {step!r} in {node!r:.80}")
+
+
+def read_toml(path: Path) -> Scenario:
+    text = read_text(path)
+    with at_place(path):
+        try:
+            settings = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(str(error)) from None
+        version = next((settings.pop(key) for key in settings if key.lower() == "version"), 1)
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"version is {version!r}, but this release reads up to {FORMAT_VERSION}"
+            )
+        scenario = Scenario._read(settings, path.absolute().parent)
+    scenario._source = str(path)
+    return scenario
+
+
+def load(path: StrPath) -> Scenario:
+    """Reads a `.toml` scenario, or else the config file of the ns-3 RDMA simulator."""
+    path = Path(path)
+    if is_toml(path):
+        scenario = read_toml(path)
+        job = scenario._job()
+    else:
+        job = Job.from_ns3(path)
+        knobs = Ns3Dcqcn.model_fields.keys() - {"variant"}
+        dcqcn = Ns3Dcqcn(**{name: getattr(job.core.nic.cc, name) for name in knobs})
+        scenario = Scenario(ns3_config=path, nic=Nic(dcqcn=dcqcn))
+        scenario._source = str(path)
+    warn_of(job.warnings)
+    return scenario

@@ -1,0 +1,125 @@
+from collections.abc import Sized
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from .. import _core
+from .._job import Job
+from .base import Section, chosen_by
+from .fields import Count, File, Keyword, Number, Priority, Seed, Size, Time
+
+Hosts = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+def _is_list(value: object) -> str:
+    return "<list>" if isinstance(value, Sized) and not isinstance(value, str) else "<one>"
+
+
+class Pattern(Section):
+    start: Time | None = None
+    priority: Priority | None = None
+
+
+class Flow(Pattern):
+    """One RDMA WRITE on a QP of its own."""
+
+    kind: Literal["flow"] = "flow"
+    src: Count
+    dst: Count
+    size: Size
+    source_port: Annotated[Count, Field(lt=2**16)] | None = None
+
+    def _add_to(self, job: Job) -> None:
+        job.core.add_traffic(self._fill(_core.Flow()))
+
+
+class Incast(Pattern):
+    """`senders`, a count or a list of hosts, send `size` each to `dst`, the last host by default."""
+
+    kind: Literal["incast"] = "incast"
+    size: Size
+    senders: (
+        Annotated[
+            Annotated[Count, Tag("<one>")] | Annotated[Hosts, Tag("<list>")],
+            Discriminator(_is_list),
+        ]
+        | None
+    ) = None
+    dst: Count | None = None
+    flows_per_sender: Count | None = None
+
+    def _add_to(self, job: Job) -> None:
+        job.core.add_traffic(self._fill(_core.Incast()))
+
+
+class Permutation(Pattern):
+    """Each host sends one flow and receives one, paired at random."""
+
+    kind: Literal["permutation"] = "permutation"
+    size: Size
+    hosts: Hosts | None = None
+    seed: Seed | None = None
+
+    def _add_to(self, job: Job) -> None:
+        job.core.add_traffic(self._fill(_core.Permutation()))
+
+
+class Poisson(Pattern):
+    """Flows arrive at random between random hosts, until `duration` or `flows` is reached.
+
+    Their sizes are one `size`, or follow `sizes`: "web-search", or pairs of a size and the share
+    of flows up to it. `sizes_file` has such pairs as lines.
+    """
+
+    kind: Literal["poisson"] = "poisson"
+    load: Number
+    duration: Time | None = None
+    flows: Count | None = None
+    size: Size | None = None
+    sizes: (
+        Annotated[
+            Annotated[Literal["web-search", "websearch"], Keyword, Tag("<one>")]
+            | Annotated[tuple[tuple[Size, Number], ...], Tag("<list>")],
+            Discriminator(_is_list),
+        ]
+        | None
+    ) = None
+    sizes_file: File | None = None
+    hosts: Hosts | None = None
+    seed: Seed | None = None
+
+    @model_validator(mode="after")
+    def _one_distribution(self) -> "Poisson":
+        if len(self.model_fields_set & {"size", "sizes", "sizes_file"}) > 1:
+            raise ValueError("give only one of size, sizes and sizes_file")
+        return self
+
+    def _add_to(self, job: Job) -> None:
+        poisson = self._fill(_core.Poisson(), but=("size", "sizes", "sizes_file"))
+        if self.size is not None:
+            poisson.sizes = _core.SizeDistribution([(self.size, 1)])
+        elif self.sizes_file:
+            poisson.sizes = _core.SizeDistribution.read(self.sizes_file)
+        elif isinstance(self.sizes, tuple):
+            poisson.sizes = _core.SizeDistribution(self.sizes)
+        job.core.add_traffic(poisson)
+
+
+class FlowFile(Section):
+    """A flow file of the ns-3 RDMA simulator."""
+
+    kind: Literal["file"] = "file"
+    path: File
+
+    def _add_to(self, job: Job) -> None:
+        job.warnings += _core.add_flow_file(job.core, self.path)
+
+
+Traffic = Annotated[
+    Annotated[Flow, Tag("<flow>")]
+    | Annotated[Incast, Tag("<incast>")]
+    | Annotated[Permutation, Tag("<permutation>")]
+    | Annotated[Poisson, Tag("<poisson>")]
+    | Annotated[FlowFile, Tag("<file>")],
+    chosen_by("kind", "traffic", ("flow", "incast", "permutation", "poisson", "file")),
+]
