@@ -28,7 +28,8 @@ struct type_caster<boost::units::quantity<Unit>> {
         return true;
     }
 
-    static handle cast(boost::units::quantity<Unit> quantity, return_value_policy /*policy*/, handle /*parent*/) {
+    static handle cast(boost::units::quantity<Unit> quantity, return_value_policy /*policy*/,
+                       handle /*parent*/) {
         return PyFloat_FromDouble(quantity.value());
     }
 };
@@ -40,11 +41,13 @@ struct type_caster<rocelab::Priorities> {
     bool load(handle source, bool convert) {
         make_caster<std::vector<int>> members;
         if (!members.load(source, convert)) return false;
-        for (const int priority : cast_op<std::vector<int>&>(members)) value = value | rocelab::Priorities{priority};
+        for (const int priority : cast_op<std::vector<int>&>(members))
+            value = value | rocelab::Priorities{priority};
         return true;
     }
 
-    static handle cast(rocelab::Priorities priorities, return_value_policy /*policy*/, handle /*parent*/) {
+    static handle cast(rocelab::Priorities priorities, return_value_policy /*policy*/,
+                       handle /*parent*/) {
         list members;
         for (const int priority : priorities) members.append(priority);
         return members.release();

@@ -18,7 +18,8 @@ void bind_quantity(py::module_& module, const std::string& name) {
 
 PYBIND11_MODULE(_core, module) {
     module.attr("version") = rocelab::version;
-    const auto& error = py::register_exception<rocelab::InputError>(module, "InputError", PyExc_ValueError);
+    const auto& error =
+        py::register_exception<rocelab::InputError>(module, "InputError", PyExc_ValueError);
     error.attr("__module__") = "rocelab";
     error.attr("__doc__") = "Input that cannot be used. The message names the place and the value.";
 

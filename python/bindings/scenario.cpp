@@ -3,7 +3,8 @@
 
 #include "bindings.hpp"
 
-// The package fills these structs by name, so a field here is named like its key in a scenario file.
+// The package fills these structs by name, so a field here is named like its key in a scenario
+// file.
 namespace {
 
 using namespace rocelab;
@@ -80,7 +81,9 @@ void bind_nic(py::module_& module) {
 }
 
 void bind_switch(py::module_& module) {
-    py::enum_<MarkPoint>(module, "MarkPoint").value("enqueue", MarkPoint::enqueue).value("dequeue", MarkPoint::dequeue);
+    py::enum_<MarkPoint>(module, "MarkPoint")
+        .value("enqueue", MarkPoint::enqueue)
+        .value("dequeue", MarkPoint::dequeue);
     settings<Red::Params>(module, "Red")
         .def_readwrite("kmin", &Red::Params::kmin)
         .def_readwrite("kmax", &Red::Params::kmax)
@@ -131,10 +134,13 @@ void bind_fabrics(py::module_& module) {
         .def("add_switch", &Topology::add_switch)
         .def("connect", &Topology::connect);
     module.def("star", [](std::int64_t hosts, LinkSpec link) { return build(Star{hosts, link}); });
-    module.def("leaf_spine", [](std::int64_t leaves, std::int64_t hosts_per_leaf, std::int64_t spines, LinkSpec link, LinkSpec uplink) {
+    module.def("leaf_spine", [](std::int64_t leaves, std::int64_t hosts_per_leaf,
+                                std::int64_t spines, LinkSpec link, LinkSpec uplink) {
         return build(LeafSpine{leaves, hosts_per_leaf, spines, link, uplink});
     });
-    module.def("fat_tree", [](std::int64_t k, LinkSpec link, LinkSpec uplink) { return build(FatTree{k, link, uplink}); });
+    module.def("fat_tree", [](std::int64_t k, LinkSpec link, LinkSpec uplink) {
+        return build(FatTree{k, link, uplink});
+    });
     module.def("fat_tree_k", &FatTree::k_for);
 }
 
@@ -182,7 +188,8 @@ void bind_traffic(py::module_& module) {
 void bind_ns3_readers(py::module_& module) {
     module.def("read_ns3", [](const std::filesystem::path& config) {
         io::Ns3Case loaded = io::read_ns3(config);
-        return std::tuple(std::move(loaded.scenario), loaded.fct_file, loaded.pfc_file, loaded.warnings);
+        return std::tuple(std::move(loaded.scenario), loaded.fct_file, loaded.pfc_file,
+                          loaded.warnings);
     });
     module.def("read_topology", [](const std::filesystem::path& path) {
         io::Warnings warnings;
@@ -217,6 +224,8 @@ void bind_scenario(py::module_& module) {
         .def_readwrite("stop", &Scenario::stop)
         .def_readwrite("sampling", &Scenario::sampling)
         .def("clear_traffic", [](Scenario& scenario) { scenario.traffic.clear(); })
-        .def("add_traffic", [](Scenario& scenario, const Traffic& traffic) { scenario.traffic.push_back(traffic); });
+        .def("add_traffic", [](Scenario& scenario, const Traffic& traffic) {
+            scenario.traffic.push_back(traffic);
+        });
     bind_ns3_readers(module);
 }

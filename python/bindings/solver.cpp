@@ -18,7 +18,8 @@ Result simulate(const Scenario& scenario, std::uint64_t seed, const py::object& 
         const py::gil_scoped_acquire locked;
         due = Clock::now() + period;
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-        return progress.is_none() || progress(state.share_delivered, to_time(state.now)).cast<bool>();
+        return progress.is_none() ||
+               progress(state.share_delivered, to_time(state.now)).cast<bool>();
     };
     const py::gil_scoped_release unlocked;
     return packet::simulate(scenario, {.seed = seed, .progress = poll});

@@ -13,7 +13,7 @@ MOST_LINES = 32
 
 
 def new_figure(*, interactive: bool) -> Figure:
-    options: dict[str, Any] = {"figsize": (11, 7), "layout": "constrained"}
+    options: dict[str, Any] = {"figsize": (11, 7)}
     if not interactive:
         return Figure(**options)
     from matplotlib import pyplot
@@ -96,7 +96,16 @@ def _completions(axes: Axes, result: Result) -> None:
 
 
 def draw(result: Result, figure: Figure) -> Figure:
-    (rates, queues), (fabric, completions) = panels = figure.subplots(2, 2)
+    # Fixed margins, since automatic layout would draw everything twice.
+    margins = {
+        "left": 0.07,
+        "right": 0.98,
+        "bottom": 0.08,
+        "top": 0.9,
+        "wspace": 0.3,
+        "hspace": 0.35,
+    }
+    (rates, queues), (fabric, completions) = panels = figure.subplots(2, 2, gridspec_kw=margins)
     timeline = Timeline(result)
     _rates(rates, result, timeline)
     _queues(queues, result, timeline)

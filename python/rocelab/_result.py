@@ -1,8 +1,9 @@
 import json
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
 from ._files import StrPath, read_text, replacing
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Columns = dict[str, "NDArray[Any]"]
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 TABLES = ("flows", "ports", "drops", "pauses", "fabric_series", "rate_series", "queue_series")
@@ -111,8 +113,8 @@ class Result:
         return "\n".join(f"{label:<18}{text}" for label, text in describe(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        tables = {name: partial(dict, self._columns(name)) for name in TABLES}
-        texts = {name: partial(str, text()) for name, text in self._texts.items()}
+        tables = {name: _constant(self._columns(name)) for name in TABLES}
+        texts = {name: _constant(text()) for name, text in self._texts.items()}
         return Result, (dict(self.summary), self.warnings, tables, texts)
 
     def _record(self) -> dict[str, Any]:
@@ -147,16 +149,23 @@ def _write_csv(path: Path, columns: Columns) -> None:
             writer.writerows(zip(*([x if x == x else None for x in p] for p in parts), strict=True))
 
 
-def _read_csv(path: Path) -> Columns:
+def _read_csv(path: Path, like: Columns) -> Columns:
     import io
 
     import pandas as pd
 
+    text = io.StringIO(read_text(path))
+    # Pandas parses floats only to within the last digit, and NumPy exactly.
+    types = {name: str if c.dtype == float else c.dtype for name, c in like.items()}
     try:
-        frame = pd.read_csv(io.StringIO(read_text(path)), float_precision="round_trip")
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise _core.InputError(f"{path}: {error}") from None
-    return {name: frame[name].to_numpy() for name in frame.columns}
+        frame = pd.read_csv(text, dtype=types)  # type: ignore[arg-type]
+        return {name: frame[name].to_numpy().astype(like[name].dtype) for name in frame.columns}
+    except (ValueError, KeyError, OverflowError) as error:
+        raise _core.InputError(f"{path}: this is not the table that was saved: {error}") from None
+
+
+def _constant(value: T) -> Callable[[], T]:
+    return partial(copy, value)  # unlike a lambda, it can be pickled
 
 
 def read_result(directory: StrPath) -> Result:
@@ -172,5 +181,9 @@ def read_result(directory: StrPath) -> Result:
             f"{path}: version is {version!r}, but this release reads up to {FORMAT_VERSION}"
         )
     warnings = record.pop("warnings", [])
-    tables = {name: partial(dict, _read_csv(path.with_name(f"{name}.csv"))) for name in TABLES}
+    empty = _core.Result()
+    tables = {
+        name: _constant(_read_csv(path.with_name(f"{name}.csv"), getattr(empty, name)()))
+        for name in TABLES
+    }
     return Result(record, warnings, tables, {})

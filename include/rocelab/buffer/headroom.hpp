@@ -47,7 +47,8 @@ inline double worst_cell_occupancy(Bytes cell, Bytes smallest, Bytes largest, By
 }
 
 /// Room for the frame that crosses the threshold, and for all that can arrive until the pause takes
-/// hold: a frame ahead of the pause frame, `loop` (flight both ways and reaction), and a last frame.
+/// hold: a frame ahead of the pause frame, `loop` (flight both ways and reaction), and a last
+/// frame.
 inline Bytes worst_case_headroom(Rate speed, Time loop, Bytes frame, Bytes cell,
                                  const WireFormat& wire) {
     const Bytes in_flight = 2.0 * (frame + wire.gap) + wire.pause + wire.gap + Bytes(speed * loop);

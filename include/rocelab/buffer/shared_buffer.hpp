@@ -38,9 +38,9 @@ class SharedBuffer {
 public:
     struct Params {
         Bytes size = 32_MiB;
-        Bytes cell = 256_B;        ///< a frame takes whole cells
-        Bytes reserve = 4096_B;    ///< for each port and lossless priority
-        Bytes xon_offset = 8192_B; ///< how far under the threshold the use must fall for XON
+        Bytes cell = 256_B;         ///< a frame takes whole cells
+        Bytes reserve = 4096_B;     ///< for each port and lossless priority
+        Bytes xon_offset = 8192_B;  ///< how far under the threshold the use must fall for XON
         /// Replaces the dynamic threshold with a fixed one.
         std::optional<Bytes> static_threshold{};
         double lossy_alpha = 1;  ///< a lossy queue may grow to this multiple of the free pool
@@ -120,7 +120,8 @@ public:
         if (shared <= threshold(group, free_) && growth <= free_) [[likely]] {
             group.held += bytes;
             free_ -= growth;
-            if (shared < threshold(group, free_) || shared == 0) [[likely]] return Admission::accept;
+            if (shared < threshold(group, free_) || shared == 0) [[likely]]
+                return Admission::accept;
         } else if (group.headroom + bytes <= group.headroom_size) {
             group.headroom += bytes;
             least_headroom_ = std::min(least_headroom_, group.headroom_size - group.headroom);
@@ -150,7 +151,8 @@ public:
         }
         free_ += std::min(bytes, past_reserve(group.held));
         group.held -= bytes;
-        if (!group.pausing || group.headroom > 0) [[likely]] return false;
+        if (!group.pausing || group.headroom > 0) [[likely]]
+            return false;
         const std::int64_t shared = past_reserve(group.held);
         if (shared > 0 && shared + xon_offset_ > threshold(group, free_)) return false;
         group.pausing = false;
@@ -160,9 +162,11 @@ public:
 
     /// Whether these frames could all come in, with none leaving, and meet neither a pause nor a
     /// drop. No port brings more than `port_limit` bytes of cells. Takes time in the port count.
-    [[nodiscard]] bool can_absorb(std::int64_t frames, std::int64_t bytes, std::int64_t port_limit) const {
+    [[nodiscard]] bool can_absorb(std::int64_t frames, std::int64_t bytes,
+                                  std::int64_t port_limit) const {
         const std::int64_t growth = bytes + frames * (cell_ - 1);
-        return pausing_ == 0 && growth < free_ && lossy_fits(growth, lossy_bytes_, free_ - growth) &&
+        return pausing_ == 0 && growth < free_ &&
+               lossy_fits(growth, lossy_bytes_, free_ - growth) &&
                least_margin(free_ - growth, std::min(growth, port_limit)) > 0;
     }
 
@@ -212,7 +216,8 @@ private:
     [[nodiscard]] std::int64_t threshold(const Group& group, std::int64_t free) const {
         return std::min((free * group.alpha) >> alpha_bits, static_threshold_);
     }
-    [[nodiscard]] bool lossy_fits(std::int64_t bytes, std::int64_t queue_bytes, std::int64_t free) const {
+    [[nodiscard]] bool lossy_fits(std::int64_t bytes, std::int64_t queue_bytes,
+                                  std::int64_t free) const {
         return bytes <= free && queue_bytes + bytes <= (free * lossy_alpha_) >> alpha_bits;
     }
 

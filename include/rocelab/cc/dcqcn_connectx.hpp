@@ -84,7 +84,9 @@ public:
         increase_period_ = to_picoseconds(params.rpg_time_reset);
     }
 
-    static State start(BitsPerSecond line) { return {.current = line, .target = line, .line = line}; }
+    static State start(BitsPerSecond line) {
+        return {.current = line, .target = line, .line = line};
+    }
 
     void on_cnp(State& state, Picoseconds now) const {
         rate(state, now);
@@ -147,7 +149,8 @@ private:
         std::int64_t ticks = detail::catch_up(state.alpha_due, alpha_period_, now);
         if (ticks == 0) return;
         const int kept = knobs_.dce_tcp_g;
-        int alpha = std::min(((kept * state.alpha) >> 10) + (state.alpha_flag ? 1024 - kept : 0), 1023);
+        int alpha =
+            std::min(((kept * state.alpha) >> 10) + (state.alpha_flag ? 1024 - kept : 0), 1023);
         // Each step rounds down, so there is no closed form; but at most 1023 of them reach 0.
         while (--ticks > 0 && alpha > 0) alpha = (kept * alpha) >> 10;
         state.alpha = static_cast<std::uint16_t>(alpha);

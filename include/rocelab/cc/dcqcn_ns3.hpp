@@ -33,7 +33,8 @@ public:
             detail::require_within("fast_recovery_times", fast_recovery_times, 0, 1000);
             detail::require_within("rate_ai", rate_ai, 0_bps, detail::fastest_rate);
             detail::require_within("rate_hai", rate_hai, 0_bps, detail::fastest_rate);
-            detail::require_within("min_rate", min_rate, detail::slowest_rate, detail::fastest_rate);
+            detail::require_within("min_rate", min_rate, detail::slowest_rate,
+                                   detail::fastest_rate);
         }
     };
 
@@ -51,7 +52,9 @@ public:
     };
 
     explicit Ns3Dcqcn(const Params& params)
-        : g_(params.ewma_gain), steps_(params.fast_recovery_times), clamp_(params.clamp_target_rate) {
+        : g_(params.ewma_gain),
+          steps_(params.fast_recovery_times),
+          clamp_(params.clamp_target_rate) {
         params.check();
         rate_ai_ = detail::whole(params.rate_ai);
         rate_hai_ = detail::whole(params.rate_hai);
@@ -61,7 +64,9 @@ public:
         increase_period_ = to_picoseconds(params.rp_timer);
     }
 
-    static State start(BitsPerSecond line) { return {.current = line, .target = line, .line = line}; }
+    static State start(BitsPerSecond line) {
+        return {.current = line, .target = line, .line = line};
+    }
 
     void on_cnp(State& state, Picoseconds now) const {
         if (state.alpha_due == never) {

@@ -34,7 +34,8 @@ public:
             detail::require_within("fast_recovery_steps", fast_recovery_steps, 0, 1000);
             detail::require_within("cnp_interval", cnp_interval, 0_s, 1e4_s);
             detail::require_period("alpha_interval", alpha_interval);
-            detail::require_within("min_rate", min_rate, detail::slowest_rate, detail::fastest_rate);
+            detail::require_within("min_rate", min_rate, detail::slowest_rate,
+                                   detail::fastest_rate);
         }
     };
 
@@ -60,7 +61,9 @@ public:
         byte_counter_ = static_cast<std::int32_t>(detail::whole(params.byte_counter));
     }
 
-    static State start(BitsPerSecond line) { return {.current = line, .target = line, .line = line}; }
+    static State start(BitsPerSecond line) {
+        return {.current = line, .target = line, .line = line};
+    }
 
     void on_cnp(State& state, Picoseconds now) const {
         state.target = rate(state, now);

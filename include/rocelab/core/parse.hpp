@@ -62,10 +62,19 @@ struct Spelling<Time> {
     static constexpr std::string_view expected = "a time, such as 55us (ps, ns, us, ms, s, min, h)";
 
     static std::optional<double> scale(double number, std::string_view unit) {
-        constexpr auto per_second = std::to_array<UnitName>(
-            {{"ps", 1e12}, {"ns", 1e9}, {"nsec", 1e9}, {"us", 1e6}, {"usec", 1e6},
-             {"\xc2\xb5s", 1e6}, {"\xce\xbcs", 1e6}, {"ms", 1e3}, {"msec", 1e3}, {"s", 1},
-             {"sec", 1}, {"min", 1.0 / 60}, {"h", 1.0 / 3600}});
+        constexpr auto per_second = std::to_array<UnitName>({{"ps", 1e12},
+                                                             {"ns", 1e9},
+                                                             {"nsec", 1e9},
+                                                             {"us", 1e6},
+                                                             {"usec", 1e6},
+                                                             {"\xc2\xb5s", 1e6},
+                                                             {"\xce\xbcs", 1e6},
+                                                             {"ms", 1e3},
+                                                             {"msec", 1e3},
+                                                             {"s", 1},
+                                                             {"sec", 1},
+                                                             {"min", 1.0 / 60},
+                                                             {"h", 1.0 / 3600}});
         const auto count = size_of_unit(per_second, unit);
         return count ? std::optional(number / *count) : std::nullopt;
     }

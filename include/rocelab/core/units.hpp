@@ -19,9 +19,9 @@ namespace rocelab::inline v1 {
 namespace detail {
 
 // One system, so that Bits / Rate is a Time. Boost's SI quantities convert to it implicitly.
-using UnitSystem = boost::units::make_system<boost::units::si::meter_base_unit,
-                                             boost::units::si::second_base_unit,
-                                             boost::units::information::bit_base_unit>::type;
+using UnitSystem =
+    boost::units::make_system<boost::units::si::meter_base_unit, boost::units::si::second_base_unit,
+                              boost::units::information::bit_base_unit>::type;
 
 template <class Dimension>
 using QuantityOf = boost::units::quantity<boost::units::unit<Dimension, UnitSystem>>;
@@ -38,33 +38,33 @@ using Bytes = boost::units::quantity<boost::units::information::hu::byte::info>;
 inline namespace literals {
 
 // Sub-units divide, because 55 / 1e6 is the nearest double to 55 us and 55 * 1e-6 is not.
-#define ROCELAB_LITERAL(name, Quantity, scale)                             \
-    constexpr Quantity operator""##name(long double number) {              \
-        return Quantity::from_value(static_cast<double>(number) scale);    \
-    }                                                                      \
-    constexpr Quantity operator""##name(unsigned long long number) {       \
-        return Quantity::from_value(static_cast<double>(number) scale);    \
+#define ROCELAB_LITERAL(name, Quantity, scale)                          \
+    constexpr Quantity operator""##name(long double number) {           \
+        return Quantity::from_value(static_cast<double>(number) scale); \
+    }                                                                   \
+    constexpr Quantity operator""##name(unsigned long long number) {    \
+        return Quantity::from_value(static_cast<double>(number) scale); \
     }
 
 ROCELAB_LITERAL(_ps, Time, / 1e12)
 ROCELAB_LITERAL(_ns, Time, / 1e9)
 ROCELAB_LITERAL(_us, Time, / 1e6)
 ROCELAB_LITERAL(_ms, Time, / 1e3)
-ROCELAB_LITERAL(_s, Time, * 1.0)
-ROCELAB_LITERAL(_m, Length, * 1.0)
-ROCELAB_LITERAL(_km, Length, * 1e3)
-ROCELAB_LITERAL(_bit, Bits, * 1.0)
-ROCELAB_LITERAL(_B, Bytes, * 1.0)
-ROCELAB_LITERAL(_KB, Bytes, * 1e3)
-ROCELAB_LITERAL(_MB, Bytes, * 1e6)
-ROCELAB_LITERAL(_GB, Bytes, * 1e9)
-ROCELAB_LITERAL(_KiB, Bytes, * 0x1p10)
-ROCELAB_LITERAL(_MiB, Bytes, * 0x1p20)
-ROCELAB_LITERAL(_GiB, Bytes, * 0x1p30)
-ROCELAB_LITERAL(_bps, Rate, * 1.0)
-ROCELAB_LITERAL(_Mbps, Rate, * 1e6)
-ROCELAB_LITERAL(_Gbps, Rate, * 1e9)
-ROCELAB_LITERAL(_Tbps, Rate, * 1e12)
+ROCELAB_LITERAL(_s, Time, *1.0)
+ROCELAB_LITERAL(_m, Length, *1.0)
+ROCELAB_LITERAL(_km, Length, *1e3)
+ROCELAB_LITERAL(_bit, Bits, *1.0)
+ROCELAB_LITERAL(_B, Bytes, *1.0)
+ROCELAB_LITERAL(_KB, Bytes, *1e3)
+ROCELAB_LITERAL(_MB, Bytes, *1e6)
+ROCELAB_LITERAL(_GB, Bytes, *1e9)
+ROCELAB_LITERAL(_KiB, Bytes, *0x1p10)
+ROCELAB_LITERAL(_MiB, Bytes, *0x1p20)
+ROCELAB_LITERAL(_GiB, Bytes, *0x1p30)
+ROCELAB_LITERAL(_bps, Rate, *1.0)
+ROCELAB_LITERAL(_Mbps, Rate, *1e6)
+ROCELAB_LITERAL(_Gbps, Rate, *1e9)
+ROCELAB_LITERAL(_Tbps, Rate, *1e12)
 
 #undef ROCELAB_LITERAL
 

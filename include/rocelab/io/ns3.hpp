@@ -30,19 +30,23 @@ inline Scenario ns3_profile() {
     nic.share_by_qp = true;
     nic.nak_interval = 500_us;
     nic.pacer = Pacer::Params::ns3();
-    scenario.switches.buffer = {.cell = 1_B, .headroom = Ns3Headroom{}, .xon_offset = 3072_B, .budget_per_port = true};
-    scenario.switches.pfc = {.priorities = Priorities::all(), .timing = {.timed = false}, .response = 0_s};
+    scenario.switches.buffer = {
+        .cell = 1_B, .headroom = Ns3Headroom{}, .xon_offset = 3072_B, .budget_per_port = true};
+    scenario.switches.pfc = {
+        .priorities = Priorities::all(), .timing = {.timed = false}, .response = 0_s};
     return scenario;
 }
 
-inline std::filesystem::path input_path(Ns3Settings& settings, std::string_view key, const std::filesystem::path& config) {
+inline std::filesystem::path input_path(Ns3Settings& settings, std::string_view key,
+                                        const std::filesystem::path& config) {
     std::filesystem::path path;
     const bool given = settings.with_one(key, [&](std::string_view name) {
         std::error_code ignored;
         path = config.parent_path() / name;
         if (!std::filesystem::exists(path, ignored)) path = name;
         require(std::filesystem::exists(path, ignored),
-                "{} is {}, which is neither beside the config nor in the working directory", key, excerpt(name));
+                "{} is {}, which is neither beside the config nor in the working directory", key,
+                excerpt(name));
     });
     require(given, "{}: {} is missing; is this an ns-3 RDMA config file?", settings.name(), key);
     return path;
@@ -50,7 +54,8 @@ inline std::filesystem::path input_path(Ns3Settings& settings, std::string_view 
 
 inline void read_nic(Ns3Settings& settings, NicConfig& nic) {
     const int mode = settings.integer("CC_MODE", 1, 0, 1000);
-    require(mode == 1, "{}: CC_MODE is {}, but only 1 (DCQCN) is modelled", settings.place("CC_MODE"), mode);
+    require(mode == 1, "{}: CC_MODE is {}, but only 1 (DCQCN) is modelled",
+            settings.place("CC_MODE"), mode);
     const auto period = [&](std::string_view key, double customary) {
         return std::floor(settings.number(key, customary, 1, 1e10)) * 1_us;
     };
@@ -60,13 +65,17 @@ inline void read_nic(Ns3Settings& settings, NicConfig& nic) {
         .alpha_resume_interval = period("ALPHA_RESUME_INTERVAL", 1),
         .rate_decrease_interval = period("RATE_DECREASE_INTERVAL", 4),
         .rp_timer = period("RP_TIMER", 300),
-        .fast_recovery_times = settings.integer("FAST_RECOVERY_TIMES", usual.fast_recovery_times, 0, 1000),
+        .fast_recovery_times =
+            settings.integer("FAST_RECOVERY_TIMES", usual.fast_recovery_times, 0, 1000),
         .clamp_target_rate = settings.flag("CLAMP_TARGET_RATE", usual.clamp_target_rate),
         .rate_ai = settings.rate("RATE_AI", usual.rate_ai, 0_bps),
         .rate_hai = settings.rate("RATE_HAI", usual.rate_hai, 0_bps),
         .min_rate = settings.rate("MIN_RATE", usual.min_rate, rocelab::detail::slowest_rate),
     };
-    nic.mtu = 1.0 * settings.integer("PACKET_PAYLOAD_SIZE", 1000, 1, static_cast<int>(limits::mtu.value())) * 1_B;
+    nic.mtu =
+        1.0 *
+        settings.integer("PACKET_PAYLOAD_SIZE", 1000, 1, static_cast<int>(limits::mtu.value())) *
+        1_B;
     nic.pace = settings.flag("RATE_BOUND", true);
     nic.pause_acks = !settings.flag("ACK_HIGH_PRIO", true);
     if (settings.flag("HAS_WIN", false)) {
@@ -86,12 +95,18 @@ inline void read_ecn(Ns3Settings& settings, Scenario& scenario) {
     for (const Link& link : topology.links()) {
         if (ecn.by_speed.contains(link.speed)) continue;
         const auto entry = [&](std::string_view key, const std::map<Rate, double>& table) {
-            require(table.contains(link.speed), "{}: {} has no entry for {} ({:.0f} bit/s), the speed of the link between {} and {}",
-                    settings.place(key), key, link.speed, link.speed.value(), topology.name(link.a), topology.name(link.b));
+            require(table.contains(link.speed),
+                    "{}: {} has no entry for {} ({:.0f} bit/s), the speed of the link between {} "
+                    "and {}",
+                    settings.place(key), key, link.speed, link.speed.value(), topology.name(link.a),
+                    topology.name(link.b));
             return table.at(link.speed);
         };
-        const Red::Params red{entry("KMIN_MAP", kmin) * 1_KB, entry("KMAX_MAP", kmax) * 1_KB, entry("PMAX_MAP", pmax)};
-        rocelab::detail::at_place(fmt::format("{}: the ECN maps at {}", settings.place("KMIN_MAP"), link.speed), [&] { red.check(); });
+        const Red::Params red{entry("KMIN_MAP", kmin) * 1_KB, entry("KMAX_MAP", kmax) * 1_KB,
+                              entry("PMAX_MAP", pmax)};
+        rocelab::detail::at_place(
+            fmt::format("{}: the ECN maps at {}", settings.place("KMIN_MAP"), link.speed),
+            [&] { red.check(); });
         ecn.by_speed[link.speed] = red;
     }
 }
@@ -100,7 +115,8 @@ inline void read_ecn(Ns3Settings& settings, Scenario& scenario) {
 inline void set_ns3_alphas(Scenario& scenario) {
     const auto links = scenario.topology.links();
     const NodeId host = scenario.topology.hosts().front();
-    const auto first = std::ranges::find_if(links, [&](const Link& link) { return link.a == host || link.b == host; });
+    const auto first = std::ranges::find_if(
+        links, [&](const Link& link) { return link.a == host || link.b == host; });
     const Rate host_speed = (first == links.end() ? links.front() : *first).speed;
     for (const Link& link : links) {
         double alpha = 0.125;
@@ -109,8 +125,9 @@ inline void set_ns3_alphas(Scenario& scenario) {
     }
 }
 
-/// ns-3 has no timeout, and strands a flow that loses its tail. Ours waits long enough that queueing
-/// is not taken for loss: through one full buffer each way if links are lossy, else through many.
+/// ns-3 has no timeout, and strands a flow that loses its tail. Ours waits long enough that
+/// queueing is not taken for loss: through one full buffer each way if links are lossy, else
+/// through many.
 inline void set_ns3_timeout(Scenario& scenario, Bytes buffer) {
     const Topology& topology = scenario.topology;
     const auto links = topology.links();
@@ -123,10 +140,12 @@ inline void set_ns3_timeout(Scenario& scenario, Bytes buffer) {
 }
 
 inline void warn_of_the_rest(Ns3Settings& settings, const Scenario& scenario, Warnings& warnings) {
-    const auto unless = [&](std::string_view key, std::string_view usual, std::string_view instead) {
+    const auto unless = [&](std::string_view key, std::string_view usual,
+                            std::string_view instead) {
         settings.with(key, [&](Ns3Settings::Values values) {
             if (!values.empty() && to_number(key, values[0]) == to_number(key, usual)) return;
-            warnings.push_back(fmt::format("{}: {} {} is not modelled; {}", settings.place(key), key, fmt::join(values, " "), instead));
+            warnings.push_back(fmt::format("{}: {} {} is not modelled; {}", settings.place(key),
+                                           key, fmt::join(values, " "), instead));
         });
     };
     unless("LINK_DOWN", "0", "no link fails");
@@ -135,23 +154,28 @@ inline void warn_of_the_rest(Ns3Settings& settings, const Scenario& scenario, Wa
     unless("L2_BACK_TO_ZERO", "0", "a sender goes back to the first lost packet");
     settings.with_one("QLEN_MON_START", [&](std::string_view start) {
         if (to_number("QLEN_MON_START", start) * 1_ns >= scenario.stop) return;
-        warnings.push_back(fmt::format("{}: the queue monitor is not modelled; the result has queue series instead",
-                                       settings.place("QLEN_MON_START")));
+        warnings.push_back(fmt::format(
+            "{}: the queue monitor is not modelled; the result has queue series instead",
+            settings.place("QLEN_MON_START")));
     });
     const auto& flows = std::get<std::vector<Flow>>(scenario.traffic.front());
     if (std::ranges::min(flows, {}, &Flow::priority).priority == 0) {
-        warnings.emplace_back("priority 0 is modelled like the others, while ns-3 never pauses or marks it");
+        warnings.emplace_back(
+            "priority 0 is modelled like the others, while ns-3 never pauses or marks it");
     }
     if (const auto unused = settings.unused(); !unused.empty()) {
-        warnings.push_back(fmt::format("{}: not used: {}", settings.name(), fmt::join(unused, ", ")));
+        warnings.push_back(
+            fmt::format("{}: not used: {}", settings.name(), fmt::join(unused, ", ")));
     }
     if (!settings.defaulted().empty()) {
-        warnings.push_back(fmt::format("{}: missing keys take their customary values: {}", settings.name(),
-                                       fmt::join(settings.defaulted(), ", ")));
+        warnings.push_back(fmt::format("{}: missing keys take their customary values: {}",
+                                       settings.name(), fmt::join(settings.defaulted(), ", ")));
     }
 }
 
-inline std::int64_t nanoseconds(Picoseconds time) { return std::chrono::round<std::chrono::nanoseconds>(time).count(); }
+inline std::int64_t nanoseconds(Picoseconds time) {
+    return std::chrono::round<std::chrono::nanoseconds>(time).count();
+}
 
 }
 
@@ -164,16 +188,20 @@ inline Ns3Case read_ns3(const std::filesystem::path& config) {
 
     const auto topology_file = detail::input_path(settings, "TOPOLOGY_FILE", config);
     const auto flow_file = detail::input_path(settings, "FLOW_FILE", config);
-    scenario.topology = read_ns3_topology(topology_file, loaded.warnings, settings.number("ERROR_RATE_PER_LINK", 0, 0, 1));
+    scenario.topology = read_ns3_topology(topology_file, loaded.warnings,
+                                          settings.number("ERROR_RATE_PER_LINK", 0, 0, 1));
     scenario.traffic.emplace_back(read_ns3_flows(flow_file, scenario.topology, loaded.warnings));
 
     detail::read_nic(settings, scenario.nic);
     detail::read_ecn(settings, scenario);
-    const Bytes buffer = settings.number("BUFFER_SIZE", 32, 1e-3, SharedBuffer::largest / 1_MiB) * 1_MiB;
+    const Bytes buffer =
+        settings.number("BUFFER_SIZE", 32, 1e-3, SharedBuffer::largest / 1_MiB) * 1_MiB;
     scenario.switches.buffer.size = buffer;
     detail::set_ns3_alphas(scenario);
     detail::set_ns3_timeout(scenario, buffer);
-    scenario.stop = settings.number("SIMULATOR_STOP_TIME", limits::time.value(), 1e-9, limits::time.value()) * 1_s;
+    scenario.stop =
+        settings.number("SIMULATOR_STOP_TIME", limits::time.value(), 1e-9, limits::time.value()) *
+        1_s;
     settings.with_one("FCT_OUTPUT_FILE", [&](std::string_view name) { loaded.fct_file = name; });
     settings.with_one("PFC_OUTPUT_FILE", [&](std::string_view name) { loaded.pfc_file = name; });
     detail::warn_of_the_rest(settings, scenario, loaded.warnings);
@@ -191,17 +219,19 @@ inline void write_ns3_fct(std::ostream& out, const Result& result) {
     }
     std::ranges::sort(finishes);
     for (const auto& [finish, flow] : finishes) {
-        out << fmt::format("{:08x} {:08x} {} {} {} {} {} {}\n", host_address(flow->src), host_address(flow->dst),
-                           flow->source_port, flow->destination_port, flow->bytes, nanoseconds(flow->start),
-                           nanoseconds(finish - flow->start), nanoseconds(flow->ideal_fct));
+        out << fmt::format("{:08x} {:08x} {} {} {} {} {} {}\n", host_address(flow->src),
+                           host_address(flow->dst), flow->source_port, flow->destination_port,
+                           flow->bytes, nanoseconds(flow->start), nanoseconds(finish - flow->start),
+                           nanoseconds(flow->ideal_fct));
     }
 }
 
-/// A line for each pause (1) and resume (0), where it is received: `time_ns node is_switch port event`.
+/// A line for each pause (1) and resume (0), where it is received: `time_ns node is_switch port
+/// event`.
 inline void write_ns3_pfc(std::ostream& out, const Result& result) {
     for (const PauseEvent& event : result.pauses) {
-        out << fmt::format("{} {} {:d} {} {:d}\n", detail::nanoseconds(event.time), event.node, event.is_switch,
-                           event.port, event.paused);
+        out << fmt::format("{} {} {:d} {} {:d}\n", detail::nanoseconds(event.time), event.node,
+                           event.is_switch, event.port, event.paused);
     }
 }
 

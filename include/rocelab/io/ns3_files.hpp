@@ -19,15 +19,18 @@ namespace detail {
 
 /// Calls `read` on each of the next `count` lines.
 template <class Read>
-void read_records(TextFile& file, std::int64_t count, std::string_view what, Warnings& warnings, Read read) {
+void read_records(TextFile& file, std::int64_t count, std::string_view what, Warnings& warnings,
+                  Read read) {
     for (std::int64_t done = 0; done < count; ++done) {
-        require(file.next(), "the file ends after {} of the {} {} that its first line announces", done, count, what);
+        require(file.next(), "the file ends after {} of the {} {} that its first line announces",
+                done, count, what);
         read(file.words());
     }
     // Notes after the last record are customary; more records may be an oversight.
     if (file.next() && file.words()[0].find_first_not_of("0123456789") == std::string_view::npos) {
-        warnings.push_back(fmt::format("{}: the first line announces {} {}, so the lines from here on are ignored",
-                                       file.place(), count, what));
+        warnings.push_back(
+            fmt::format("{}: the first line announces {} {}, so the lines from here on are ignored",
+                        file.place(), count, what));
     }
 }
 
@@ -42,15 +45,19 @@ inline Time floor_to_nanoseconds(double seconds) {
     return Time::from_value((nanoseconds - (rounded_up ? 1 : 0)) / 1e9);
 }
 
-inline std::vector<bool> read_switch_list(TextFile& file, std::int64_t nodes, std::int64_t switches) {
+inline std::vector<bool> read_switch_list(TextFile& file, std::int64_t nodes,
+                                          std::int64_t switches) {
     std::vector<bool> is_switch(static_cast<std::size_t>(nodes));
     for (std::int64_t listed = 0; listed < switches;) {
         require(file.next(), "the file ends after {} of its {} switch ids", listed, switches);
         listed += std::ssize(file.words());
-        require(listed <= switches, "the first line announces {} switches, but the list of their ids does not end there",
-                switches);
+        require(
+            listed <= switches,
+            "the first line announces {} switches, but the list of their ids does not end there",
+            switches);
         for (const std::string_view word : file.words()) {
-            const auto node = static_cast<std::size_t>(to_integer("a switch id", word, 0, nodes - 1));
+            const auto node =
+                static_cast<std::size_t>(to_integer("a switch id", word, 0, nodes - 1));
             require(!is_switch[node], "switch {} is listed twice", node);
             is_switch[node] = true;
         }
@@ -61,7 +68,8 @@ inline std::vector<bool> read_switch_list(TextFile& file, std::int64_t nodes, st
 }
 
 /// `default_loss` applies to the links whose own loss is 0.
-inline Topology read_ns3_topology(const std::filesystem::path& path, Warnings& warnings, double default_loss = 0) {
+inline Topology read_ns3_topology(const std::filesystem::path& path, Warnings& warnings,
+                                  double default_loss = 0) {
     detail::TextFile file(path);
     return file.located([&] {
         detail::require(file.next(), "the file is empty");
@@ -77,8 +85,9 @@ inline Topology read_ns3_topology(const std::filesystem::path& path, Warnings& w
         detail::read_records(file, links, "links", warnings, [&](const auto& words) {
             file.expect(5, "two nodes, rate, delay and loss");
             const double loss = detail::to_number("loss", words[4]);
-            topology.connect(detail::to_node("a node", words[0]), detail::to_node("a node", words[1]),
-                             {parse<Rate>(words[2]), parse<Time>(words[3]), loss == 0 ? default_loss : loss});
+            topology.connect(
+                detail::to_node("a node", words[0]), detail::to_node("a node", words[1]),
+                {parse<Rate>(words[2]), parse<Time>(words[3]), loss == 0 ? default_loss : loss});
         });
         return topology;
     });
@@ -99,14 +108,16 @@ inline std::vector<Flow> read_ns3_flows(const std::filesystem::path& path, const
         bool has_port = true;
         detail::read_records(file, count, "flows", warnings, [&](const auto& words) {
             if (flows.empty()) has_port = words.size() != 5;
-            file.expect(has_port ? 6 : 5, has_port ? "src, dst, priority, dport, bytes and start" : "src, dst, priority, bytes and start");
+            file.expect(has_port ? 6 : 5, has_port ? "src, dst, priority, dport, bytes and start"
+                                                   : "src, dst, priority, bytes and start");
             Flow flow{
                 .src = detail::to_node("src", words[0]),
                 .dst = detail::to_node("dst", words[1]),
                 .size = detail::to_number("the size", words[words.size() - 2]) * 1_B,
                 .start = detail::floor_to_nanoseconds(detail::to_number("the start", words.back())),
                 .priority = static_cast<int>(detail::to_integer("the priority", words[2], 0, 7)),
-                .destination_port = static_cast<std::uint16_t>(has_port ? detail::to_integer("dport", words[3], 0, 65535) : 100),
+                .destination_port = static_cast<std::uint16_t>(
+                    has_port ? detail::to_integer("dport", words[3], 0, 65535) : 100),
             };
             flow.source_port = next_port.try_emplace({flow.src, flow.dst}, 10000).first->second++;
             flow.check(topology);
@@ -133,7 +144,8 @@ inline SizeDistribution read_size_distribution(const std::filesystem::path& path
     });
     const double whole = !points.empty() && points.back().share == 100 ? 100 : 1;
     for (SizeDistribution::Point& point : points) point.share /= whole;
-    return rocelab::detail::at_place(file.name(), [&] { return SizeDistribution(std::move(points)); });
+    return rocelab::detail::at_place(file.name(),
+                                     [&] { return SizeDistribution(std::move(points)); });
 }
 
 }

@@ -33,7 +33,8 @@ struct Models {
         if (const auto* params = std::get_if<ConnectxDcqcn::Params>(&nic.cc)) {
             return ConnectxDcqcn(*params);
         }
-        if (const auto* params = std::get_if<PaperDcqcn::Params>(&nic.cc)) return PaperDcqcn(*params);
+        if (const auto* params = std::get_if<PaperDcqcn::Params>(&nic.cc))
+            return PaperDcqcn(*params);
         if (const auto* params = std::get_if<Ns3Dcqcn::Params>(&nic.cc)) return Ns3Dcqcn(*params);
         return NoControl();
     }

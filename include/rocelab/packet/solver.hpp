@@ -11,9 +11,11 @@ namespace rocelab::inline v1::packet {
 /// Simulates a scenario frame by frame. One seed gives one result. Throws `InputError` before
 /// anything runs if the scenario is not valid; otherwise the summary says why the run ended.
 template <class ModelSet = Models>
-Result simulate(const Scenario& scenario, const Options& options = {}, const ModelSet& models = {}) {
+Result simulate(const Scenario& scenario, const Options& options = {},
+                const ModelSet& models = {}) {
     const detail::Plan plan(scenario, options.seed);
-    return detail::run(plan, options, detail::cheapest_window(plan), models, models.controller(scenario.nic));
+    return detail::run(plan, options, detail::cheapest_window(plan), models,
+                       models.controller(scenario.nic));
 }
 
 }

@@ -48,8 +48,8 @@ constexpr std::uint32_t murmur3(std::initializer_list<std::uint32_t> words, std:
 struct Ecmp {
     static constexpr std::uint32_t choose(NodeId node, FlowKey key, std::uint32_t count) {
         const std::uint32_t ports = key.source_port | (std::uint32_t{key.destination_port} << 16);
-        return detail::murmur3({detail::host_address(key.src), detail::host_address(key.dst), ports},
-                               node) %
+        return detail::murmur3(
+                   {detail::host_address(key.src), detail::host_address(key.dst), ports}, node) %
                count;
     }
 };

@@ -31,10 +31,10 @@ struct NicConfig {
     bool scale_window = false;  ///< by the QP's rate over the line rate
 
     // The rest stands in for habits of the ns-3 RDMA simulator.
-    bool cnp_on_ack = false;  ///< a flag on the ACK replaces the CNP
-    bool pause_acks = true;   ///< whether PFC holds back the NIC's ACKs
-    bool share_by_qp = false; ///< QPs take turns whatever their priority
-    bool pace = true;         ///< false sends at line rate whatever the controller says
+    bool cnp_on_ack = false;             ///< a flag on the ACK replaces the CNP
+    bool pause_acks = true;              ///< whether PFC holds back the NIC's ACKs
+    bool share_by_qp = false;            ///< QPs take turns whatever their priority
+    bool pace = true;                    ///< false sends at line rate whatever the controller says
     std::optional<Time> nak_interval{};  ///< repeats the NAK for a gap; once only if left out
     Pacer::Params pacer{};
 
@@ -54,7 +54,8 @@ struct NicConfig {
         detail::at_place("dcqcn", [&] { std::visit([](const auto& c) { c.check(); }, cc); });
         detail::require_within("cnp_delay", cnp_delay, 0_s, 1_s);
         detail::require(!cnp_on_ack || cnp_delay == 0_s,
-                        "cnp_delay is {}, but with cnp_on_ack there are no CNPs to delay", cnp_delay);
+                        "cnp_delay is {}, but with cnp_on_ack there are no CNPs to delay",
+                        cnp_delay);
         detail::require_priority("cnp_priority", cnp_priority);
         detail::require_within("ack_every", ack_every, 1, 1'000'000);
         detail::require_within("timeout", timeout, 1_us, 1e4_s);

@@ -13,7 +13,14 @@
 namespace rocelab::inline v1 {
 
 /// Why a run ended.
-enum class Status : std::uint8_t { not_run, completed, retries_exhausted, deadlock, stop_time, interrupted };
+enum class Status : std::uint8_t {
+    not_run,
+    completed,
+    retries_exhausted,
+    deadlock,
+    stop_time,
+    interrupted
+};
 
 /// How a flow ended, or what it was waiting for when the run did.
 enum class FlowStatus : std::uint8_t {

@@ -43,7 +43,7 @@ def _input_error(error: ValidationError) -> InputError:
 
 class _RaisesInputError(ModelMetaclass):
     # Not in __init__, which pydantic would then call for nested sections too, losing their place.
-    def __call__(cls, *args: Any, **settings: Any) -> Any:
+    def __call__(self, *args: Any, **settings: Any) -> Any:
         try:
             return super().__call__(*args, **settings)
         except ValidationError as error:

@@ -6,6 +6,7 @@ None for values that come from Python.
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +29,8 @@ def _reader(parse: Callable[[str], float], *, bare_in_files: bool = False) -> Pl
         # In a file, `speed = 400` or `delay = 1` is far likelier a slip than bit/s or seconds.
         bare_allowed = bare_in_files or info.context is None
         if bare_allowed and isinstance(value, Real) and not isinstance(value, bool):
-            return float(value) if abs(value) < 1e300 else parse(str(value))
+            with suppress(OverflowError):
+                return float(value)
         return parse(str(value))
 
     return PlainValidator(read)

@@ -34,7 +34,7 @@ class Flow(Pattern):
 
 
 class Incast(Pattern):
-    """`senders`, a count or a list of hosts, send `size` each to `dst`, the last host by default."""
+    """`senders`, a count or a list of hosts, send `size` each to `dst`, or to the last host."""
 
     kind: Literal["incast"] = "incast"
     size: Size

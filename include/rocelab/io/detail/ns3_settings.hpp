@@ -56,10 +56,14 @@ public:
     }
 
     int integer(std::string_view key, int customary, int low, int high) {
-        return get(key, customary, [&](std::string_view text) { return static_cast<int>(to_integer(key, text, low, high)); });
+        return get(key, customary, [&](std::string_view text) {
+            return static_cast<int>(to_integer(key, text, low, high));
+        });
     }
 
-    bool flag(std::string_view key, bool customary) { return integer(key, customary ? 1 : 0, 0, 1) == 1; }
+    bool flag(std::string_view key, bool customary) {
+        return integer(key, customary ? 1 : 0, 0, 1) == 1;
+    }
 
     Rate rate(std::string_view key, Rate customary, Rate low) {
         return get(key, customary, [&](std::string_view text) {
@@ -75,10 +79,12 @@ public:
         with(key, [&](Values values) {
             require(!values.empty(), "{} has no values", key);
             const auto count = to_integer(key, values[0], 0, 1000);
-            require(std::ssize(values) == 1 + 2 * count, "{} announces {} pairs of rate and value, but {} numbers follow",
-                    key, count, values.size() - 1);
+            require(std::ssize(values) == 1 + 2 * count,
+                    "{} announces {} pairs of rate and value, but {} numbers follow", key, count,
+                    values.size() - 1);
             for (std::size_t at = 1; at < values.size(); at += 2) {
-                rows[to_number("a rate", values[at]) * 1_bps] = to_number("a value", values[at + 1]);
+                rows[to_number("a rate", values[at]) * 1_bps] =
+                    to_number("a value", values[at + 1]);
             }
         });
         return rows;
@@ -106,15 +112,56 @@ private:
         bool used = false;
     };
 
-    static constexpr auto known_keys = std::to_array<std::string_view>({
-        "ACK_HIGH_PRIO", "ALPHA_RESUME_INTERVAL", "BUFFER_SIZE", "CC_MODE", "CLAMP_TARGET_RATE", "DATA_RATE",
-        "DCTCP_RATE_AI", "ENABLE_QCN", "ENABLE_TRACE", "ERROR_RATE_PER_LINK", "EWMA_GAIN", "FAST_REACT",
-        "FAST_RECOVERY_TIMES", "FCT_OUTPUT_FILE", "FLOW_FILE", "GLOBAL_T", "HAS_WIN", "INT_MULTI", "KMAX_MAP",
-        "KMIN_MAP", "L2_ACK_INTERVAL", "L2_BACK_TO_ZERO", "L2_CHUNK_SIZE", "LINK_DELAY", "LINK_DOWN", "MIN_RATE",
-        "MI_THRESH", "MULTI_RATE", "PACKET_PAYLOAD_SIZE", "PAUSE_TIME", "PFC_OUTPUT_FILE", "PINT_LOG_BASE",
-        "PINT_PROB", "PMAX_MAP", "QLEN_MON_END", "QLEN_MON_FILE", "QLEN_MON_START", "RATE_AI", "RATE_BOUND",
-        "RATE_DECREASE_INTERVAL", "RATE_HAI", "RP_TIMER", "SAMPLE_FEEDBACK", "SIMULATOR_STOP_TIME",
-        "TOPOLOGY_FILE", "TRACE_FILE", "TRACE_OUTPUT_FILE", "USE_DYNAMIC_PFC_THRESHOLD", "U_TARGET", "VAR_WIN"});
+    static constexpr auto known_keys = std::to_array<std::string_view>({"ACK_HIGH_PRIO",
+                                                                        "ALPHA_RESUME_INTERVAL",
+                                                                        "BUFFER_SIZE",
+                                                                        "CC_MODE",
+                                                                        "CLAMP_TARGET_RATE",
+                                                                        "DATA_RATE",
+                                                                        "DCTCP_RATE_AI",
+                                                                        "ENABLE_QCN",
+                                                                        "ENABLE_TRACE",
+                                                                        "ERROR_RATE_PER_LINK",
+                                                                        "EWMA_GAIN",
+                                                                        "FAST_REACT",
+                                                                        "FAST_RECOVERY_TIMES",
+                                                                        "FCT_OUTPUT_FILE",
+                                                                        "FLOW_FILE",
+                                                                        "GLOBAL_T",
+                                                                        "HAS_WIN",
+                                                                        "INT_MULTI",
+                                                                        "KMAX_MAP",
+                                                                        "KMIN_MAP",
+                                                                        "L2_ACK_INTERVAL",
+                                                                        "L2_BACK_TO_ZERO",
+                                                                        "L2_CHUNK_SIZE",
+                                                                        "LINK_DELAY",
+                                                                        "LINK_DOWN",
+                                                                        "MIN_RATE",
+                                                                        "MI_THRESH",
+                                                                        "MULTI_RATE",
+                                                                        "PACKET_PAYLOAD_SIZE",
+                                                                        "PAUSE_TIME",
+                                                                        "PFC_OUTPUT_FILE",
+                                                                        "PINT_LOG_BASE",
+                                                                        "PINT_PROB",
+                                                                        "PMAX_MAP",
+                                                                        "QLEN_MON_END",
+                                                                        "QLEN_MON_FILE",
+                                                                        "QLEN_MON_START",
+                                                                        "RATE_AI",
+                                                                        "RATE_BOUND",
+                                                                        "RATE_DECREASE_INTERVAL",
+                                                                        "RATE_HAI",
+                                                                        "RP_TIMER",
+                                                                        "SAMPLE_FEEDBACK",
+                                                                        "SIMULATOR_STOP_TIME",
+                                                                        "TOPOLOGY_FILE",
+                                                                        "TRACE_FILE",
+                                                                        "TRACE_OUTPUT_FILE",
+                                                                        "USE_DYNAMIC_PFC_THRESHOLD",
+                                                                        "U_TARGET",
+                                                                        "VAR_WIN"});
 
     static const std::string_view* find_key(std::string_view word) {
         using rocelab::detail::lower_case;
@@ -122,14 +169,17 @@ private:
         return found == known_keys.end() ? nullptr : found;
     }
 
-    /// Keys may share a line, and numbers may run on into the next. Returns the entry they would join.
+    /// Keys may share a line, and numbers may run on into the next. Returns the entry they would
+    /// join.
     Entry* read_line(const TextFile& file, Entry* open, Warnings& warnings) {
         std::string_view first = file.words()[0];
-        const bool runs_on = open != nullptr && (open->values.empty() || rocelab::detail::take_number(first));
+        const bool runs_on =
+            open != nullptr && (open->values.empty() || rocelab::detail::take_number(first));
         if (find_key(file.words()[0]) == nullptr && !runs_on) {
-            require(warnings.size() < 200, "too many unknown keys; this is not an ns-3 RDMA config file");
-            warnings.push_back(fmt::format("{}: {} is not a known key, so this line is ignored", file.place(),
-                                           excerpt(file.words()[0])));
+            require(warnings.size() < 200,
+                    "too many unknown keys; this is not an ns-3 RDMA config file");
+            warnings.push_back(fmt::format("{}: {} is not a known key, so this line is ignored",
+                                           file.place(), excerpt(file.words()[0])));
             return nullptr;
         }
         for (const std::string_view word : file.words()) {
@@ -140,7 +190,8 @@ private:
             }
             open = &entries_[std::string(*key)];
             if (!open->place.empty()) {
-                warnings.push_back(fmt::format("{}: {} replaces its value from {}", file.place(), *key, open->place));
+                warnings.push_back(fmt::format("{}: {} replaces its value from {}", file.place(),
+                                               *key, open->place));
             }
             *open = {file.place(), {}, false};
         }

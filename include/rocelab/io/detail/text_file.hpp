@@ -30,9 +30,11 @@ inline double to_number(std::string_view name, std::string_view text) {
     return *number;
 }
 
-inline std::int64_t to_integer(std::string_view name, std::string_view text, std::int64_t low, std::int64_t high) {
+inline std::int64_t to_integer(std::string_view name, std::string_view text, std::int64_t low,
+                               std::int64_t high) {
     const double number = to_number(name, text);
-    if (number != std::floor(number) || number < static_cast<double>(low) || number > static_cast<double>(high)) {
+    if (number != std::floor(number) || number < static_cast<double>(low) ||
+        number > static_cast<double>(high)) {
         fail("{} is {}, but must be a whole number from {} to {}", name, text, low, high);
     }
     return static_cast<std::int64_t>(number);
@@ -64,8 +66,9 @@ public:
 
     void expect(std::size_t count, std::string_view layout) const {
         if (words_.size() == count) return;
-        fail("expected {} ({} {}), but found {}: {}", layout, count, count == 1 ? "value" : "values",
-             words_.size(), excerpt(rocelab::detail::trimmed(line_)));
+        fail("expected {} ({} {}), but found {}: {}", layout, count,
+             count == 1 ? "value" : "values", words_.size(),
+             excerpt(rocelab::detail::trimmed(line_)));
     }
 
     /// Runs `action`, and puts the file and line in front of any complaint.
@@ -84,12 +87,14 @@ private:
         std::streambuf& source = *stream_.rdbuf();
         if (source.sgetc() == std::char_traits<char>::eof()) return false;
         ++number_;
-        for (int letter = 0; (letter = source.sbumpc()) != std::char_traits<char>::eof() && letter != '\n';) {
+        for (int letter = 0;
+             (letter = source.sbumpc()) != std::char_traits<char>::eof() && letter != '\n';) {
             if (letter == '\r') {
                 if (source.sgetc() == '\n') source.sbumpc();
                 break;
             }
-            require(letter != 0, "this is not ASCII or UTF-8 text; if it is UTF-16, save it as UTF-8");
+            require(letter != 0,
+                    "this is not ASCII or UTF-8 text; if it is UTF-16, save it as UTF-8");
             line_.push_back(static_cast<char>(letter));
         }
         return true;

@@ -15,14 +15,16 @@ namespace rocelab::inline v1::packet::detail {
 class ArrivalSorter {
 public:
     explicit ArrivalSorter(Picoseconds window)
-        : window_bits_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(window.count())))) {}
+        : window_bits_(
+              static_cast<int>(std::bit_width(static_cast<std::uint64_t>(window.count())))) {}
 
     /// The result holds until the next call.
     std::span<const Packet> sort(std::span<Packet> packets) { return settle(deal(packets, 1)); }
 
     /// Splits the packets by the port that `steps` sends them to, in nearly their order, and
     /// returns the ports that got any. The caller empties each one's `lane`.
-    std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports, const std::uint32_t* steps) {
+    std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports,
+                                         const std::uint32_t* steps) {
         if (lanes_.size() < ports) grow(ports);
         std::size_t used = 0;
         // Few buckets will do, since packets that share one mostly part ways here.
@@ -42,16 +44,19 @@ public:
     static std::span<const Packet> settle(std::span<Packet> packets) {
         std::size_t moves = 0;
         for (std::size_t next = 1; next < packets.size(); ++next) {
-            if (packets[next].arrival_order() >= packets[next - 1].arrival_order()) [[likely]] continue;
+            if (packets[next].arrival_order() >= packets[next - 1].arrival_order()) [[likely]]
+                continue;
             const Packet packet = packets[next];
             std::size_t place = next;
-            for (; place > 0 && packet.arrival_order() < packets[place - 1].arrival_order(); --place) {
+            for (; place > 0 && packet.arrival_order() < packets[place - 1].arrival_order();
+                 --place) {
                 packets[place] = packets[place - 1];
             }
             packets[place] = packet;
             moves += next - place;
             // Insertion would turn quadratic on a burst from thousands of ports at one instant.
-            if (moves > few * packets.size()) [[unlikely]] return merge_sort(packets);
+            if (moves > few * packets.size()) [[unlikely]]
+                return merge_sort(packets);
         }
         return packets;
     }
@@ -72,7 +77,8 @@ private:
     /// Deals the packets into buckets by time, about 2^`fineness` buckets for each.
     [[gnu::noinline]] std::span<Packet> deal(std::span<Packet> packets, int fineness) {
         if (packets.size() <= few) return packets;
-        const int bits = std::min(static_cast<int>(std::bit_width(packets.size())) + fineness, window_bits_);
+        const int bits =
+            std::min(static_cast<int>(std::bit_width(packets.size())) + fineness, window_bits_);
         const int shift = window_bits_ - bits;
         starts_.assign(std::size_t{1} << bits, 0);
         if (dealt_.size() < packets.size()) dealt_.resize(2 * packets.size());

@@ -39,7 +39,8 @@ public:
     /// The first member from `number` on, wrapping round. The set is not empty.
     [[nodiscard]] std::uint32_t from(std::uint32_t number) const {
         const std::uint64_t low = number < 64 ? first_ & at_and_above(number) : 0;
-        if (words_.empty()) [[likely]] return lowest(low != 0 ? low : first_);
+        if (words_.empty()) [[likely]]
+            return lowest(low != 0 ? low : first_);
         if (low != 0) return lowest(low);
         const std::uint32_t found = search(number);
         if (found != 0) return found;
@@ -48,8 +49,12 @@ public:
 
 private:
     static std::uint64_t bit(std::uint32_t number) { return std::uint64_t{1} << (number % 64); }
-    static std::uint64_t at_and_above(std::uint32_t number) { return ~std::uint64_t{0} << (number % 64); }
-    static std::uint32_t lowest(std::uint64_t bits) { return static_cast<std::uint32_t>(std::countr_zero(bits)); }
+    static std::uint64_t at_and_above(std::uint32_t number) {
+        return ~std::uint64_t{0} << (number % 64);
+    }
+    static std::uint32_t lowest(std::uint64_t bits) {
+        return static_cast<std::uint32_t>(std::countr_zero(bits));
+    }
 
     [[gnu::noinline]] void grow(std::uint32_t number) {
         words_.resize(number / 64 + 1);

@@ -107,8 +107,10 @@ public:
     bool visit_busy(Visit visit) {
         bool any = false;
         for (std::size_t word = 0; word < words_; ++word) {
-            for (auto bits = std::exchange(busy_[slot_ * words_ + word], 0); bits != 0; bits &= bits - 1) {
-                const auto node = static_cast<NodeId>(64 * word) + static_cast<NodeId>(std::countr_zero(bits));
+            for (auto bits = std::exchange(busy_[slot_ * words_ + word], 0); bits != 0;
+                 bits &= bits - 1) {
+                const auto node =
+                    static_cast<NodeId>(64 * word) + static_cast<NodeId>(std::countr_zero(bits));
                 visit(node, bins_[slot_ * nodes_ + node]);
                 any = true;
             }
@@ -127,7 +129,8 @@ public:
     [[nodiscard]] Picoseconds next_work() const {
         if (!current_.empty()) return start_;
         for (std::uint32_t ahead = 0; ahead <= slot_mask_; ++ahead) {
-            const auto slot = std::span(busy_).subspan(((slot_ + ahead) & slot_mask_) * words_, words_);
+            const auto slot =
+                std::span(busy_).subspan(((slot_ + ahead) & slot_mask_) * words_, words_);
             if (std::ranges::any_of(slot, [](std::uint64_t bits) { return bits != 0; })) {
                 return std::min(start_ + ahead * window(), later_.next());
             }
@@ -183,9 +186,9 @@ private:
     std::uint64_t horizon_;
     std::size_t nodes_;
     std::size_t words_;
-    std::vector<PacketList> bins_;  // by slot, then node
-    std::vector<std::uint64_t> busy_;        // a bit for each bin
-    std::vector<Picoseconds> alarms_;        // each node's earliest wake-up in `later_`
+    std::vector<PacketList> bins_;     // by slot, then node
+    std::vector<std::uint64_t> busy_;  // a bit for each bin
+    std::vector<Picoseconds> alarms_;  // each node's earliest wake-up in `later_`
     TimerHeap<Event> later_;
     TimerHeap<Event> current_;
     std::uint64_t sequence_ = 0;

@@ -65,15 +65,20 @@ struct Connections {
     }
 
     [[nodiscard]] std::int64_t frame_bytes(const Sender& sender, std::int64_t psn) const {
-        if (psn == sender.requester.packets() - 1) [[unlikely]] return sender.last_frame;
+        if (psn == sender.requester.packets() - 1) [[unlikely]]
+            return sender.last_frame;
         return psn == 0 ? sender.first_frame : full_frame;
     }
 
     /// Whether `packets` in flight fill the sender's window at this rate.
-    [[nodiscard]] bool fills_window(const Sender& sender, std::int64_t packets, BitsPerSecond rate) const {
-        if (nic.window == Window::none) [[likely]] return false;
-        const double share = nic.scale_window ? static_cast<double>(rate) / static_cast<double>(sender.line) : 1;
-        return packets * mtu >= static_cast<std::int64_t>(share * static_cast<double>(sender.window_bytes));
+    [[nodiscard]] bool fills_window(const Sender& sender, std::int64_t packets,
+                                    BitsPerSecond rate) const {
+        if (nic.window == Window::none) [[likely]]
+            return false;
+        const double share =
+            nic.scale_window ? static_cast<double>(rate) / static_cast<double>(sender.line) : 1;
+        return packets * mtu >=
+               static_cast<std::int64_t>(share * static_cast<double>(sender.window_bytes));
     }
 
     /// The rate that a flow may send at, without touching its state.
@@ -107,16 +112,18 @@ private:
         const Bytes tail = rocelab::detail::as_bytes(bytes - (packets - 1) * mtu);
         const std::uint32_t port = steps[route.data];
         const BitsPerSecond line = whole(plan.link(plan.ports().of(flow.src)[port]).speed);
-        senders.push_back({.requester = Requester(packets),
-                           .priority = static_cast<std::uint8_t>(flow.priority),
-                           .route = route.data + 1,
-                           .control = controller.start(line),
-                           .line = line,
-                           .window_bytes = route.window_bytes,
-                           .first_frame = static_cast<std::int32_t>(whole(wire.data_frame(nic.mtu, true))),
-                           .last_frame = static_cast<std::int32_t>(whole(wire.data_frame(tail, packets == 1))),
-                           .port = port});
-        receivers.push_back({.bytes_left = bytes, .route = route.acks + 1, .port = steps[route.acks]});
+        senders.push_back(
+            {.requester = Requester(packets),
+             .priority = static_cast<std::uint8_t>(flow.priority),
+             .route = route.data + 1,
+             .control = controller.start(line),
+             .line = line,
+             .window_bytes = route.window_bytes,
+             .first_frame = static_cast<std::int32_t>(whole(wire.data_frame(nic.mtu, true))),
+             .last_frame = static_cast<std::int32_t>(whole(wire.data_frame(tail, packets == 1))),
+             .port = port});
+        receivers.push_back(
+            {.bytes_left = bytes, .route = route.acks + 1, .port = steps[route.acks]});
     }
 };
 

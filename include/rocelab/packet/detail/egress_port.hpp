@@ -9,7 +9,9 @@
 
 namespace rocelab::inline v1::packet::detail {
 
-inline BufferedFrame buffered(Packet packet) { return {packet.port(), packet.priority(), packet.bytes()}; }
+inline BufferedFrame buffered(Packet packet) {
+    return {packet.port(), packet.priority(), packet.bytes()};
+}
 
 /// The sending side of a switch port: its queues, marker and scheduler.
 template <class Models>
@@ -26,7 +28,9 @@ public:
     [[nodiscard]] bool has_packet_ready() const { return !(backlog_ - paused_).empty(); }
     [[nodiscard]] Priorities paused() const { return paused_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
-    [[nodiscard]] std::int64_t queue_bytes(int priority) const { return queue_of(priority).bytes(); }
+    [[nodiscard]] std::int64_t queue_bytes(int priority) const {
+        return queue_of(priority).bytes();
+    }
 
     [[nodiscard]] std::int64_t queue_bytes() const {
         std::int64_t total = 0;
@@ -75,17 +79,21 @@ public:
         return packet;
     }
 
-    void send_pause(Picoseconds now, PauseFrame frame, Calendar& calendar) { link_.send_pause(now, frame, calendar); }
+    void send_pause(Picoseconds now, PauseFrame frame, Calendar& calendar) {
+        link_.send_pause(now, frame, calendar);
+    }
 
     /// Takes sorted arrivals and runs up to `end`, on its own. The buffer must have room for all.
-    void run(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer, Calendar& calendar) {
+    void run(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer,
+             Calendar& calendar) {
         Priorities present = backlog_;
         std::int64_t bytes = 0;
         for (const Packet packet : arrivals) {
             present.insert(packet.priority());
             bytes += packet.bytes();
         }
-        if (present.several() || !paused_.empty() || marker_.point() == MarkPoint::enqueue) [[unlikely]] {
+        if (present.several() || !paused_.empty() || marker_.point() == MarkPoint::enqueue)
+            [[unlikely]] {
             run_any(arrivals, end, buffer, calendar);
         } else if (!present.empty()) {
             run_fifo(present.lowest(), arrivals, bytes, end, buffer, calendar);
@@ -100,7 +108,9 @@ public:
 
 private:
     Fifo& queue_of(int priority) { return queues_[static_cast<std::size_t>(priority)]; }
-    [[nodiscard]] const Fifo& queue_of(int priority) const { return queues_[static_cast<std::size_t>(priority)]; }
+    [[nodiscard]] const Fifo& queue_of(int priority) const {
+        return queues_[static_cast<std::size_t>(priority)];
+    }
 
     void mark(Packet& packet, std::int64_t queue_bytes) {
         if (queue_bytes <= unmarked_up_to_ || packet.kind() != Kind::data) return;
@@ -109,9 +119,11 @@ private:
         marks_ += marked ? 1 : 0;
     }
 
-    [[gnu::noinline]] void run_any(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer, Calendar& calendar) {
+    [[gnu::noinline]] void run_any(std::span<const Packet> arrivals, Picoseconds end,
+                                   SharedBuffer& buffer, Calendar& calendar) {
         const auto drain = [&](Picoseconds until) {
-            while (free_at() < until && has_packet_ready()) buffer.release(buffered(dequeue(free_at(), calendar)));
+            while (free_at() < until && has_packet_ready())
+                buffer.release(buffered(dequeue(free_at(), calendar)));
         };
         for (const Packet packet : arrivals) {
             const Picoseconds now = calendar.start() + Picoseconds(packet.offset());
@@ -128,19 +140,22 @@ private:
 
     /// What `run_any` does, for one unpaused queue. Each packet then leaves when it has arrived and
     /// the one before has gone, and one that comes and goes in this window never needs storing.
-    void run_fifo(int priority, std::span<const Packet> arrivals, std::int64_t arriving, Picoseconds end,
-                  SharedBuffer& buffer, Calendar& calendar) {
+    void run_fifo(int priority, std::span<const Packet> arrivals, std::int64_t arriving,
+                  Picoseconds end, SharedBuffer& buffer, Calendar& calendar) {
         Fifo& queue = queue_of(priority);
         Calendar::Chute chute(calendar, link_.peer());
         const Picoseconds start = calendar.start();
-        const auto time_of = [start](Packet packet) { return start + Picoseconds(packet.offset()); };
+        const auto time_of = [start](Packet packet) {
+            return start + Picoseconds(packet.offset());
+        };
 
         // The queue's length is worked out only while it could cause a mark or be a new peak.
         const std::int64_t of_interest = std::min(peak_queue_, unmarked_up_to_);
         std::int64_t unsent = queue.bytes() + arriving;
         auto coming = arrivals.begin();  // `arriving` is the bytes from here on
         const auto leave_queue = [&](Packet& packet, Picoseconds now) {
-            for (; coming != arrivals.end() && time_of(*coming) <= now; ++coming) arriving -= coming->bytes();
+            for (; coming != arrivals.end() && time_of(*coming) <= now; ++coming)
+                arriving -= coming->bytes();
             peak_queue_ = std::max(peak_queue_, unsent - arriving);
             mark(packet, unsent - arriving - packet.bytes());
         };

@@ -20,14 +20,15 @@ public:
     Engine(const Plan& plan, rocelab::detail::Routes& routes, const Windows& windows,
            const Models& models, Controller controller)
         : flows_(plan, routes, std::move(controller)),
-          network_{Calendar(plan.topology().nodes(), windows.length, windows.slots), ArrivalSorter(windows.length),
-                   std::move(routes.steps)} {
+          network_{Calendar(plan.topology().nodes(), windows.length, windows.slots),
+                   ArrivalSorter(windows.length), std::move(routes.steps)} {
         const Topology& topology = plan.topology();
         hosts_.reserve(topology.hosts().size());
         switches_.reserve(topology.nodes() - topology.hosts().size());
         for (NodeId node = 0; node < topology.nodes(); ++node) {
             const bool is_switch = topology.is_switch(node);
-            const auto index = static_cast<std::uint32_t>(is_switch ? switches_.size() : hosts_.size());
+            const auto index =
+                static_cast<std::uint32_t>(is_switch ? switches_.size() : hosts_.size());
             nodes_.push_back({index, is_switch, windows.merged[node], never});
             if (is_switch) {
                 switches_.emplace_back(plan, node, models, windows.length);
@@ -38,7 +39,8 @@ public:
         for (std::uint32_t index = 0; const Flow& flow : plan.flows()) {
             hosts_[nodes_[flow.src].index].schedule(index++, to_picoseconds(flow.start));
         }
-        for (const NodeId node : topology.hosts()) network_.calendar.wake(node, host(node).next_event());
+        for (const NodeId node : topology.hosts())
+            network_.calendar.wake(node, host(node).next_event());
     }
 
     /// All that happens before this time has been simulated.
@@ -51,8 +53,8 @@ public:
         budget_ = budget;
         while (now_ < until && budget_ > 0) {
             const Picoseconds end = std::min(until, calendar.end());
-            const bool any = calendar.visit_busy(
-                [&](NodeId node, PacketList& bin) { visit(node, bin, end); });
+            const bool any =
+                calendar.visit_busy([&](NodeId node, PacketList& bin) { visit(node, bin, end); });
             run_merged(end);
             now_ = any ? end : std::clamp(calendar.next_work(), end, until);
             if (now_ >= calendar.end()) calendar.move_to(now_);
@@ -81,7 +83,8 @@ private:
         const Picoseconds start = calendar.start();
         const std::span<Packet> arrivals = bin.packets();
         if (node.merged) [[unlikely]] {
-            for (const Packet packet : arrivals) calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
+            for (const Packet packet : arrivals)
+                calendar.add_current(id, start + Picoseconds(packet.offset()), packet);
             bin.clear();
             wake_merged(id, run(node, {}, now_));
             return;
@@ -89,7 +92,9 @@ private:
 
         budget_ -= std::ssize(arrivals) + 1;
         if (end < calendar.end()) [[unlikely]] {
-            const auto due = [&](Packet packet) { return start + Picoseconds(packet.offset()) < end; };
+            const auto due = [&](Packet packet) {
+                return start + Picoseconds(packet.offset()) < end;
+            };
             const std::size_t later = std::ranges::stable_partition(arrivals, due).size();
             if (later > 0) calendar.wake(id, end);
             calendar.wake(id, run(node, arrivals.first(arrivals.size() - later), end));
@@ -114,9 +119,11 @@ private:
             Node& node = nodes_[event.node];
             if (event.is_wake && event.time != node.wake) continue;
             if (event.is_wake) node.wake = never;
-            event.packet.set_offset(static_cast<std::uint32_t>((event.time - calendar.start()).count()));
+            event.packet.set_offset(
+                static_cast<std::uint32_t>((event.time - calendar.start()).count()));
             const std::span<Packet> arrivals(&event.packet, event.is_wake ? 0 : 1);
-            wake_merged(event.node, run(node, arrivals, event.time + Picoseconds(event.is_wake ? 1 : 0)));
+            wake_merged(event.node,
+                        run(node, arrivals, event.time + Picoseconds(event.is_wake ? 1 : 0)));
             --budget_;
         }
     }

@@ -14,7 +14,8 @@ public:
     [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
     void push(Packet packet) {
-        if (tail_ - head_ == capacity_) [[unlikely]] grow();
+        if (tail_ - head_ == capacity_) [[unlikely]]
+            grow();
         ring_[tail_++ & (capacity_ - 1)] = packet;
         bytes_ += packet.bytes();
     }

@@ -20,7 +20,9 @@ public:
     /// Whether an ACK is owed. A QP that is merely slow to reach its next request cannot time out.
     [[nodiscard]] bool waiting() const { return requested_ > acknowledged_; }
     [[nodiscard]] Picoseconds waiting_since() const { return waiting_since_; }
-    [[nodiscard]] std::int64_t retransmitted() const { return retransmitted_ - (highest_ - std::min(highest_, next_)); }
+    [[nodiscard]] std::int64_t retransmitted() const {
+        return retransmitted_ - (highest_ - std::min(highest_, next_));
+    }
 
     void on_sent(Picoseconds now, bool requests_ack) {
         ++next_;

@@ -23,10 +23,12 @@ public:
 
     /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
     /// time no later than the next thing due.
-    [[gnu::noinline, gnu::flatten]] Picoseconds run(std::span<Packet> arrivals, Picoseconds end, Flows& flows, Network& network) {
+    [[gnu::noinline, gnu::flatten]] Picoseconds run(std::span<Packet> arrivals, Picoseconds end,
+                                                    Flows& flows, Network& network) {
         const Picoseconds start = network.calendar.start();
         // One link delivers in order, but for pause frames.
-        for (const Packet packet : ports_.size() == 1 ? ArrivalSorter::settle(arrivals) : network.sorter.sort(arrivals)) {
+        for (const Packet packet :
+             ports_.size() == 1 ? ArrivalSorter::settle(arrivals) : network.sorter.sort(arrivals)) {
             receive(start + Picoseconds(packet.offset()), packet, flows, network);
         }
         return advance(end, flows, network);
@@ -36,8 +38,9 @@ public:
 
     /// Whether it may yet send something without first hearing from the fabric.
     [[nodiscard]] bool has_plans() const {
-        return flow_timers_ > 0 ||
-               std::ranges::any_of(ports_, [](const Port& port) { return port.next_attempt() != never; });
+        return flow_timers_ > 0 || std::ranges::any_of(ports_, [](const Port& port) {
+                   return port.next_attempt() != never;
+               });
     }
 
     [[nodiscard]] bool is_paused(std::uint32_t port, int priority) const {
@@ -52,7 +55,8 @@ public:
 
     /// `rows` are this host's ports.
     void report(Picoseconds end, std::span<PortResult> rows) const {
-        for (std::size_t index = 0; index < ports_.size(); ++index) ports_[index].report(end, rows[index]);
+        for (std::size_t index = 0; index < ports_.size(); ++index)
+            ports_[index].report(end, rows[index]);
     }
 
 private:
@@ -66,7 +70,8 @@ private:
         if (next_event_ < now) advance(now, flows, network);
         if (packet.kind() == Kind::pause) [[unlikely]] {
             Port& port = ports_[packet.port()];
-            set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry, packet.port());
+            set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry,
+                      packet.port());
             note(port);
             return;
         }
@@ -91,8 +96,9 @@ private:
                 fire(timers_.pop(), flows, network);
                 continue;
             }
-            first->attempt(flows, network.calendar,
-                           [&](std::uint32_t flow, Sender& sender) { await_ack(flow, sender, flows); });
+            first->attempt(flows, network.calendar, [&](std::uint32_t flow, Sender& sender) {
+                await_ack(flow, sender, flows);
+            });
         }
     }
 
@@ -105,12 +111,14 @@ private:
         next_event_ = std::min(next_event_, time);
     }
 
-    void on_data(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows, Network& network) {
+    void on_data(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
+                 Network& network) {
         auto& receiver = flows.receivers[flow];
         bool echo = false;
         if (packet.marked()) {
             ++receiver.marked;
-            const Picoseconds due = flows.notifier ? flows.notifier->on_mark(receiver.notification, now) : never;
+            const Picoseconds due =
+                flows.notifier ? flows.notifier->on_mark(receiver.notification, now) : never;
             echo = flows.nic.cnp_on_ack && due == now;
             if (!echo) set_timer(due, cnp_due, flow);
         }
@@ -129,7 +137,8 @@ private:
         }
         // A duplicate is acknowledged too, since it may mean that the last ACK was lost.
         if (answer == Kind::ack && !packet.requests_ack() && !echo) return;
-        Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route, responder.expected());
+        Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route,
+                     responder.expected());
         reply.mark(echo);
         Port& port = ports_[receiver.port];
         port.reply(now, reply, network.calendar);
@@ -138,7 +147,8 @@ private:
 
     void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows) {
         Sender& sender = flows.senders[flow];
-        if (sender.phase != Phase::running) [[unlikely]] return;
+        if (sender.phase != Phase::running) [[unlikely]]
+            return;
         if (packet.marked()) {
             ++sender.cnps;
             flows.controller.on_cnp(sender.control, now);
@@ -146,7 +156,8 @@ private:
         }
         Requester& requester = sender.requester;
         requester.on_ack(now, packet.psn(requester.acknowledged()));
-        if (packet.kind() == Kind::nak) [[unlikely]] requester.rewind();
+        if (packet.kind() == Kind::nak) [[unlikely]]
+            requester.rewind();
         if (requester.done()) [[unlikely]] {
             end(now, Phase::completed, sender, flows);
         } else if (!sender.competing && requester.has_unsent()) {
@@ -162,9 +173,11 @@ private:
         ports_[sender.port].close(sender);
     }
 
-    /// The timer is not moved with every ACK: when it fires, it looks up how long the wait really is.
+    /// The timer is not moved with every ACK: when it fires, it looks up how long the wait really
+    /// is.
     void await_ack(std::uint32_t flow, Sender& sender, const Flows& flows) {
-        if (sender.timer_set) [[likely]] return;
+        if (sender.timer_set) [[likely]]
+            return;
         sender.timer_set = true;
         set_timer(sender.requester.waiting_since() + flows.timeout, ack_timeout, flow);
     }
@@ -205,7 +218,8 @@ private:
             }
             case ack_timeout: on_ack_timer(timer.time, subject, flows); break;
             case pause_expiry:
-                set_timer(ports_[subject].on_pause_timer(timer.time, flows, network), pause_expiry, subject);
+                set_timer(ports_[subject].on_pause_timer(timer.time, flows, network), pause_expiry,
+                          subject);
                 break;
         }
     }

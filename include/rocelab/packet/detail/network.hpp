@@ -38,7 +38,8 @@ struct Roles {
     using Errors = decltype(std::declval<const Models&>().errors(PortInfo{}));
 
     static_assert(rocelab::Marker<Marker>, "Models::marker must return a rocelab::Marker");
-    static_assert(rocelab::Scheduler<Scheduler>, "Models::scheduler must return a rocelab::Scheduler");
+    static_assert(rocelab::Scheduler<Scheduler>,
+                  "Models::scheduler must return a rocelab::Scheduler");
     static_assert(BufferPolicy<Buffer>, "Models::buffer must return a rocelab::BufferPolicy");
     static_assert(LinkErrors<Errors>, "Models::errors must return a rocelab::LinkErrors");
 };

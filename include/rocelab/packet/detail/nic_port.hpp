@@ -47,7 +47,8 @@ public:
     }
 
     void reply(Picoseconds now, Packet packet, Calendar& calendar) {
-        if (link_.free_at() < now && !replies_paused_.contains(packet.priority()) && replies_waiting_.empty()) {
+        if (link_.free_at() < now && !replies_paused_.contains(packet.priority()) &&
+            replies_waiting_.empty()) {
             link_.send(now, packet, calendar);
             next_attempt_ = std::max(next_attempt_, link_.free_at());
             return;
@@ -58,14 +59,16 @@ public:
     }
 
     /// Both return when to call `on_pause_timer`, or `never`.
-    [[gnu::noinline]] Picoseconds on_pause_frame(Picoseconds now, PauseFrame frame, const Flows& flows, Network& network) {
+    [[gnu::noinline]] Picoseconds on_pause_frame(Picoseconds now, PauseFrame frame,
+                                                 const Flows& flows, Network& network) {
         return obey(now, gate_.on_frame(now, frame, network), flows);
     }
     Picoseconds on_pause_timer(Picoseconds now, const Flows& flows, Network& network) {
         return obey(now, gate_.on_timer(now, network), flows);
     }
 
-    /// Call at `next_attempt`. Calls `on_request(flow, sender)` after a packet that asks for an ACK.
+    /// Call at `next_attempt`. Calls `on_request(flow, sender)` after a packet that asks for an
+    /// ACK.
     template <class OnRequest>
     void attempt(Flows& flows, Calendar& calendar, OnRequest on_request) {
         const Picoseconds now = next_attempt_;
@@ -100,10 +103,13 @@ public:
     }
 
 private:
-    void retry(Picoseconds now) { next_attempt_ = std::min(next_attempt_, std::max(now, link_.free_at())); }
+    void retry(Picoseconds now) {
+        next_attempt_ = std::min(next_attempt_, std::max(now, link_.free_at()));
+    }
 
     void plan_next_attempt() {
-        const bool work = !((replies_waiting_ - replies_paused_) | (arbiter_.ready() - paused_)).empty();
+        const bool work =
+            !((replies_waiting_ - replies_paused_) | (arbiter_.ready() - paused_)).empty();
         next_attempt_ = work ? link_.free_at() : std::max(link_.free_at(), arbiter_.next_wake());
     }
 
@@ -139,17 +145,21 @@ private:
     }
 
     void sleep(Picoseconds now, const Sender& sender, const Flows& flows) {
-        const Picoseconds change = flows.pacer.follows_rate() ? flows.controller.next_deadline(sender.control) : never;
-        arbiter_.sleep(sender.seat, change > now ? std::min(sender.pacing.next, change) : sender.pacing.next);
+        const Picoseconds change =
+            flows.pacer.follows_rate() ? flows.controller.next_deadline(sender.control) : never;
+        arbiter_.sleep(sender.seat,
+                       change > now ? std::min(sender.pacing.next, change) : sender.pacing.next);
     }
 
-    Packet send_data(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows, Calendar& calendar) {
+    Packet send_data(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows,
+                     Calendar& calendar) {
         Requester& requester = sender.requester;
         const std::int64_t psn = requester.next();
         const bool request = flows.nic.ack_every == 1 || (psn + 1) % flows.nic.ack_every == 0 ||
                              psn + 1 == requester.packets() ||
                              flows.fills_window(sender, psn + 1 - requester.acknowledged(), rate);
-        Packet packet(Kind::data, sender.priority, flows.frame_bytes(sender, psn), sender.route, psn);
+        Packet packet(Kind::data, sender.priority, flows.frame_bytes(sender, psn), sender.route,
+                      psn);
         packet.request_ack(request);
         requester.on_sent(now, request);
         link_.send(now, packet, calendar);
@@ -160,9 +170,11 @@ private:
         }
         // At line rate the link itself does the pacing.
         if (rate < sender.line && flows.nic.pace) {
-            flows.pacer.on_sent(sender.pacing, now, packet.bytes() + flows.gap, std::max<BitsPerSecond>(rate, 1));
+            flows.pacer.on_sent(sender.pacing, now, packet.bytes() + flows.gap,
+                                std::max<BitsPerSecond>(rate, 1));
             // Among others, it will often be due again by its next turn, and never need to sleep.
-            if (arbiter_.is_alone(sender.seat) && sender.pacing.next > link_.free_at()) sleep(now, sender, flows);
+            if (arbiter_.is_alone(sender.seat) && sender.pacing.next > link_.free_at())
+                sleep(now, sender, flows);
         }
         return packet;
     }

@@ -24,7 +24,8 @@ public:
         return {Kind::pause, 0, bytes, frame.enabled.bits(), frame.paused.bits()};
     }
     [[nodiscard]] PauseFrame pause_frame() const {
-        return {Priorities::from_bits(static_cast<std::uint32_t>(flow_word_)), Priorities::from_bits(low_psn())};
+        return {Priorities::from_bits(static_cast<std::uint32_t>(flow_word_)),
+                Priorities::from_bits(low_psn())};
     }
 
     [[nodiscard]] Kind kind() const { return static_cast<Kind>(field(kind_at, port_at)); }
@@ -74,7 +75,9 @@ private:
         return static_cast<std::uint32_t>(word_ >> from) & ((1U << (to - from)) - 1);
     }
 
-    [[nodiscard]] std::uint32_t low_psn() const { return static_cast<std::uint32_t>(flow_word_ >> 32); }
+    [[nodiscard]] std::uint32_t low_psn() const {
+        return static_cast<std::uint32_t>(flow_word_ >> 32);
+    }
 
     std::uint64_t word_ = 0;
     std::uint64_t flow_word_ = 0;  // sequence number, and place on the route

@@ -15,14 +15,16 @@ public:
     std::span<Packet> packets() { return {storage_.data(), size_}; }
 
     void push(Packet packet) {
-        if (size_ == capacity_) [[unlikely]] grow();
+        if (size_ == capacity_) [[unlikely]]
+            grow();
         storage_[size_++] = packet;
     }
 
     void clear() { size_ = 0; }
 
     void drop_front(std::size_t count) {
-        std::shift_left(storage_.begin(), storage_.begin() + size_, static_cast<std::ptrdiff_t>(count));
+        std::shift_left(storage_.begin(), storage_.begin() + size_,
+                        static_cast<std::ptrdiff_t>(count));
         size_ -= static_cast<std::uint32_t>(count);
     }
 

@@ -45,7 +45,8 @@ private:
         const Priorities after = paused();
         for (const int priority : (after - before) | (before - after)) {
             if (network.pause_log.size() == Network::pause_log_limit) break;
-            network.pause_log.push_back({now, node_, port_, priority, is_switch_, after.contains(priority)});
+            network.pause_log.push_back(
+                {now, node_, port_, priority, is_switch_, after.contains(priority)});
         }
         events_ += (after - before).size();
         network.pause_events += (after - before).size();

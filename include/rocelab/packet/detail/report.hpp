@@ -17,11 +17,13 @@ FlowStatus flow_status(const Engine& engine, const Flow& flow, std::size_t index
         case Phase::running: break;
     }
     if (!sender.competing || !sender.requester.has_unsent()) return FlowStatus::awaiting_ack;
-    return engine.host(flow.src).is_paused(sender.port, flow.priority) ? FlowStatus::paused : FlowStatus::sending;
+    return engine.host(flow.src).is_paused(sender.port, flow.priority) ? FlowStatus::paused
+                                                                       : FlowStatus::sending;
 }
 
 template <class Engine>
-void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const Engine& engine, Result& result) {
+void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const Engine& engine,
+                  Result& result) {
     result.flows.reserve(plan.flows().size());
     for (std::size_t index = 0; const Flow& flow : plan.flows()) {
         const auto& sender = engine.flows().senders[index];
@@ -37,7 +39,8 @@ void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const
             .bytes = whole(flow.size),
             .bytes_delivered = whole(flow.size) - receiver.bytes_left,
             .start = start,
-            .fct = sender.phase == Phase::completed ? std::optional(sender.ended - start) : std::nullopt,
+            .fct = sender.phase == Phase::completed ? std::optional(sender.ended - start)
+                                                    : std::nullopt,
             .ideal_fct = routes.flows[index].ideal_fct,
             .marked_packets = receiver.marked,
             .cnps = sender.cnps,
@@ -53,11 +56,15 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
     const Topology& topology = plan.topology();
     result.ports.reserve(plan.ports().all().size());
     for (const PortEnd& end : plan.ports().all()) {
-        result.ports.push_back({.node = end.node, .port = end.port + 1, .peer = end.peer,
-                                .is_switch = topology.is_switch(end.node), .speed = whole(plan.link(end).speed)});
+        result.ports.push_back({.node = end.node,
+                                .port = end.port + 1,
+                                .peer = end.peer,
+                                .is_switch = topology.is_switch(end.node),
+                                .speed = whole(plan.link(end).speed)});
     }
     for (NodeId node = 0; node < topology.nodes(); ++node) {
-        const auto rows = std::span(result.ports).subspan(plan.ports().index(node, 0), plan.ports().of(node).size());
+        const auto rows = std::span(result.ports)
+                              .subspan(plan.ports().index(node, 0), plan.ports().of(node).size());
         if (topology.is_switch(node)) {
             engine.switch_at(node).report(engine.now(), rows, result);
         } else {
@@ -68,16 +75,20 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
     for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
         const PortResult& row = result.ports[index++];
         if (!row.is_switch || row.tx_data_packets == 0) continue;
-        rocelab::detail::keep_least(result.summary.ecn_margin_bytes, whole(plan.red(end).kmin) - row.peak_queue_bytes);
+        rocelab::detail::keep_least(result.summary.ecn_margin_bytes,
+                                    whole(plan.red(end).kmin) - row.peak_queue_bytes);
     }
 }
 
 inline void report_pauses(const Network& network, Result& result) {
     result.pauses = network.pause_log;
-    std::ranges::stable_sort(result.pauses, {}, [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
+    std::ranges::stable_sort(result.pauses, {}, [](const PauseEvent& event) {
+        return std::tuple(event.time, event.node);
+    });
     if (network.pause_log.size() == Network::pause_log_limit) {
-        result.warnings.push_back(fmt::format("only the first {} pause events are listed; the counts cover all",
-                                              Network::pause_log_limit));
+        result.warnings.push_back(
+            fmt::format("only the first {} pause events are listed; the counts cover all",
+                        Network::pause_log_limit));
     }
 }
 

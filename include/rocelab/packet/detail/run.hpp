@@ -14,7 +14,8 @@ namespace rocelab::inline v1::packet::detail {
 template <class Engine>
 Status outcome(const Engine& engine) {
     const auto& senders = engine.flows().senders;
-    if (std::ranges::all_of(senders, [](const auto& sender) { return sender.phase == Phase::completed; })) {
+    if (std::ranges::all_of(senders,
+                            [](const auto& sender) { return sender.phase == Phase::completed; })) {
         return Status::completed;
     }
     for (const auto& device : engine.switches()) {
@@ -57,7 +58,8 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
 template <class Models, class Controller>
 Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
            const Controller& controller) {
-    static_assert(RateController<Controller>, "Models::controller must return a rocelab::RateController");
+    static_assert(RateController<Controller>,
+                  "Models::controller must return a rocelab::RateController");
     auto routes = rocelab::detail::route_flows(plan, models.balancer());
     Engine<Models, Controller> engine(plan, routes, make_windows(plan, window), models, controller);
     Sampler sampler(plan, window);
@@ -81,7 +83,9 @@ Result run(const Plan& plan, const Options& options, Picoseconds window, const M
 template <class Models, class... Controllers>
 Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
            const std::variant<Controllers...>& choice) {
-    return std::visit([&](const auto& controller) { return run(plan, options, window, models, controller); }, choice);
+    return std::visit(
+        [&](const auto& controller) { return run(plan, options, window, models, controller); },
+        choice);
 }
 
 }

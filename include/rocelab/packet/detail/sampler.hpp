@@ -27,7 +27,9 @@ public:
         } else {
             // Whole windows, since a sample inside one makes every node take it in two parts.
             const Picoseconds span = to_picoseconds(shortest_run(plan) - first);
-            interval_ = window * std::max<std::int64_t>(1, (8 * (span / window) + settings_.samples) / settings_.samples);
+            interval_ =
+                window * std::max<std::int64_t>(
+                             1, (4 * (span / window) + settings_.samples) / settings_.samples);
         }
         due_ = to_picoseconds(first) / interval_ * interval_;
     }
@@ -46,24 +48,30 @@ public:
         fabric_.push_back({due_, flows.bytes_delivered, queued, engine.network().paused_ports,
                            engine.network().pause_events});
         if (std::ssize(fabric_) == settings_.samples) thin_out();
-        due_ = flows.flows_ended == std::ssize(flows.senders) ? never : fabric_.back().time + interval_;
+        due_ = flows.flows_ended == std::ssize(flows.senders) ? never
+                                                              : fabric_.back().time + interval_;
     }
 
     void report(Result& result) const {
         for (std::size_t index = 0; index < fabric_.size(); ++index) {
             const FabricPoint& point = fabric_[index];
             const std::size_t before = index == 0 ? 0 : index - 1;
-            const auto bps = [&](std::int64_t bytes) { return 8 * static_cast<double>(bytes) / to_time(interval_).value(); };
-            result.fabric_series.push_back({point.time, bps(point.delivered - fabric_[before].delivered), point.queued,
-                                            point.paused_ports, point.pause_events - fabric_[before].pause_events});
+            const auto bps = [&](std::int64_t bytes) {
+                return 8 * static_cast<double>(bytes) / to_time(interval_).value();
+            };
+            result.fabric_series.push_back(
+                {point.time, bps(point.delivered - fabric_[before].delivered), point.queued,
+                 point.paused_ports, point.pause_events - fabric_[before].pause_events});
             for (const auto& [flow, bytes, points] : flows_) {
-                result.rate_series.push_back({point.time, flow, points[index].rate,
-                                              bps(points[index].delivered - points[before].delivered)});
+                result.rate_series.push_back(
+                    {point.time, flow, points[index].rate,
+                     bps(points[index].delivered - points[before].delivered)});
             }
             for (const auto& [place, port] : ports_) {
                 const QueuePoint& queue = port.points[index];
                 if (queue.bytes < 0) continue;
-                result.queue_series.push_back({point.time, place.first, place.second + 1, queue.bytes, queue.paused});
+                result.queue_series.push_back(
+                    {point.time, place.first, place.second + 1, queue.bytes, queue.paused});
             }
         }
     }
@@ -105,7 +113,8 @@ private:
             for (const NodeId host : {flow.src, flow.dst}) {
                 Bytes& bytes = load[2 * std::size_t{host} + (host == flow.src ? 0 : 1)];
                 bytes += flow.size;
-                end = std::max(end, first + Bits(bytes) / plan.link(plan.ports().of(host).front()).speed);
+                end = std::max(
+                    end, first + Bits(bytes) / plan.link(plan.ports().of(host).front()).speed);
             }
         }
         return std::clamp(plan.scenario().stop, first, end);
@@ -146,7 +155,8 @@ private:
 
     void thin_out() {
         const auto keep_even = [](auto& points) {
-            for (std::size_t index = 0; index < points.size(); index += 2) points[index / 2] = points[index];
+            for (std::size_t index = 0; index < points.size(); index += 2)
+                points[index / 2] = points[index];
             points.resize((points.size() + 1) / 2);
         };
         keep_even(fabric_);

@@ -11,7 +11,8 @@ class StallDetector {
 public:
     explicit StallDetector(const Plan& plan) {
         for (const PortEnd& end : plan.ports().all()) {
-            const Time frame = Bits(plan.largest_frame() + plan.scenario().wire.gap) / plan.link(end).speed;
+            const Time frame =
+                Bits(plan.largest_frame() + plan.scenario().wire.gap) / plan.link(end).speed;
             const Time flight = frame + std::max(plan.latency(end), plan.pause_latency(end));
             const PauseTiming timing = pause_timing(plan, end);
             const Picoseconds pause = timing.timed() ? timing.expiry({}) : Picoseconds{};
@@ -29,13 +30,16 @@ public:
         std::int64_t frames = 0;
         for (const auto& host : engine.hosts()) frames += host.frames_sent();
         for (const auto& device : engine.switches()) {
-            for (std::uint32_t port = 0; port < device.ports(); ++port) frames += device.port(port).frames_sent();
+            for (std::uint32_t port = 0; port < device.ports(); ++port)
+                frames += device.port(port).frames_sent();
         }
         const bool quiet = std::exchange(frames_, frames) == frames;
         due_ += std::max(quiet_span_, (due_ - start_) / 4);
 
         const bool all_ended = engine.flows().flows_ended == std::ssize(engine.flows().senders);
-        return quiet && (all_ended || std::ranges::none_of(engine.hosts(), [](const auto& host) { return host.has_plans(); }));
+        return quiet && (all_ended || std::ranges::none_of(engine.hosts(), [](const auto& host) {
+                             return host.has_plans();
+                         }));
     }
 
 private:

@@ -55,7 +55,9 @@ public:
 
     [[nodiscard]] NodeId node() const { return node_; }
     [[nodiscard]] std::size_t ports() const { return states_.size(); }
-    [[nodiscard]] const EgressPort<Models>& port(std::uint32_t index) const { return ports_[index]; }
+    [[nodiscard]] const EgressPort<Models>& port(std::uint32_t index) const {
+        return ports_[index];
+    }
 
     /// `rows` are this switch's ports.
     void report(Picoseconds end, std::span<PortResult> rows, Result& result) const {
@@ -69,7 +71,8 @@ public:
         }
         rocelab::detail::keep_least(result.summary.pfc_margin_bytes, least_margin_);
         if constexpr (has_standard_buffer) {
-            rocelab::detail::keep_least(result.summary.headroom_margin_bytes, buffer_.least_headroom_bytes());
+            rocelab::detail::keep_least(result.summary.headroom_margin_bytes,
+                                        buffer_.least_headroom_bytes());
         }
     }
 
@@ -92,18 +95,21 @@ private:
 
     static Buffer make_buffer(const Plan& plan, NodeId node, const Models& models) {
         const Plan::Buffer buffer = plan.buffer(node);
-        return rocelab::detail::at_place(plan.topology().name(node),
-                                         [&] { return models.buffer(node, buffer.params, buffer.ports); });
+        return rocelab::detail::at_place(plan.topology().name(node), [&] {
+            return models.buffer(node, buffer.params, buffer.ports);
+        });
     }
 
     void survey() {
         unsurveyed_ = 0;
-        if constexpr (has_standard_buffer) rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
+        if constexpr (has_standard_buffer)
+            rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
     }
 
     [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end) const {
         // The test costs time in the port count, which a few packets would not repay.
-        if (arrivals.size() < 2 + ports() / 8 || timers_.next() < end || owed_pause_frames_ > 0) return false;
+        if (arrivals.size() < 2 + ports() / 8 || timers_.next() < end || owed_pause_frames_ > 0)
+            return false;
         std::int64_t bytes = 0;
         std::uint64_t pause_frames = 0;
         for (const Packet packet : arrivals) {
@@ -117,13 +123,19 @@ private:
         busy_[busy_count_] = index;
         busy_count_ += std::exchange(states_[index].listed, true) ? 0U : 1U;
     }
-    [[nodiscard]] std::span<const std::uint32_t> busy() const { return {busy_.data(), busy_count_}; }
+    [[nodiscard]] std::span<const std::uint32_t> busy() const {
+        return {busy_.data(), busy_count_};
+    }
 
-    [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals, Picoseconds end, Network& network) {
+    [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals,
+                                                                 Picoseconds end,
+                                                                 Network& network) {
         if (std::exchange(in_order_, false)) {
             for (const std::uint32_t index : busy()) departures_.set(index, never);
         }
-        for (const std::uint32_t index : network.sorter.split(arrivals, ports(), network.steps.data())) list(index);
+        for (const std::uint32_t index :
+             network.sorter.split(arrivals, ports(), network.steps.data()))
+            list(index);
         Picoseconds next = timers_.next();
         std::uint32_t kept = 0;
         for (const std::uint32_t index : busy()) {
@@ -140,7 +152,8 @@ private:
         return next;
     }
 
-    [[gnu::noinline]] Picoseconds run_in_order(std::span<Packet> arrivals, Picoseconds end, Network& network) {
+    [[gnu::noinline]] Picoseconds run_in_order(std::span<Packet> arrivals, Picoseconds end,
+                                               Network& network) {
         if (!std::exchange(in_order_, true)) {
             for (const std::uint32_t index : busy()) plan_departure(index);
         }
@@ -153,7 +166,9 @@ private:
         return next_event();
     }
 
-    [[nodiscard]] Picoseconds next_event() const { return std::min(timers_.next(), departures_.first().time); }
+    [[nodiscard]] Picoseconds next_event() const {
+        return std::min(timers_.next(), departures_.first().time);
+    }
 
     [[gnu::noinline, gnu::flatten]] void catch_up(Picoseconds until, Network& network) {
         while (next_event() < until) {
@@ -173,12 +188,14 @@ private:
         }
         const std::uint32_t egress = network.steps[packet.take_step()];
         EgressPort<Models>& port = ports_[egress];
-        const Admission admission = buffer_.admit(buffered(packet), port.queue_bytes(packet.priority()));
+        const Admission admission =
+            buffer_.admit(buffered(packet), port.queue_bytes(packet.priority()));
         if (admission == Admission::drop) [[unlikely]] {
             drop(packet, egress);
             return;
         }
-        if (admission == Admission::accept_and_pause) [[unlikely]] signal(now, packet, true, network);
+        if (admission == Admission::accept_and_pause) [[unlikely]]
+            signal(now, packet, true, network);
         if (port.is_idle(now, packet.priority())) {
             port.forward(now, packet, network.calendar);
             release(now, packet, network);
@@ -209,7 +226,8 @@ private:
     }
 
     void release(Picoseconds now, Packet packet, Network& network) {
-        if (buffer_.release(buffered(packet))) [[unlikely]] signal(now, packet, false, network);
+        if (buffer_.release(buffered(packet))) [[unlikely]]
+            signal(now, packet, false, network);
     }
 
     /// Call when PFC may have given a port work, or taken it away.
@@ -225,7 +243,9 @@ private:
         const int priority = packet.priority();
         const bool lossless = lossless_.contains(priority);
         const std::uint32_t port = (lossless ? packet.port() : egress) + 1;
-        DropResult& row = drops_.try_emplace({port, priority}, DropResult{node_, port, priority, lossless}).first->second;
+        DropResult& row =
+            drops_.try_emplace({port, priority}, DropResult{node_, port, priority, lossless})
+                .first->second;
         ++row.frames;
         row.bytes += packet.bytes();
         if (lossless) least_margin_ = 0;
@@ -248,18 +268,21 @@ private:
         restart(index, now, network);
     }
 
-    [[gnu::noinline]] void send_pause_frame(std::uint32_t index, Picoseconds now, Network& network) {
+    [[gnu::noinline]] void send_pause_frame(std::uint32_t index, Picoseconds now,
+                                            Network& network) {
         PauseSender& sender = controls_[index].sender;
         const Picoseconds planned = sender.next_deadline();
         states_[index].owes_pause_frame = false;
         --owed_pause_frames_;
         ports_[index].send_pause(now, sender.take_frame(now), network.calendar);
-        if (sender.next_deadline() != planned) timers_.push({sender.next_deadline(), 2 * index + refresh});
+        if (sender.next_deadline() != planned)
+            timers_.push({sender.next_deadline(), 2 * index + refresh});
         plan_departure(index);
     }
 
     [[gnu::noinline]] void on_pause_frame(Picoseconds now, Packet packet, Network& network) {
-        obey(packet.port(), now, controls_[packet.port()].gate.on_frame(now, packet.pause_frame(), network), network);
+        obey(packet.port(), now,
+             controls_[packet.port()].gate.on_frame(now, packet.pause_frame(), network), network);
     }
 
     void obey(std::uint32_t index, Picoseconds now, Picoseconds timer, Network& network) {

@@ -13,7 +13,8 @@ namespace rocelab::inline v1::packet::detail {
 class Tournament {
 public:
     explicit Tournament(std::size_t ports)
-        : leaves_(std::bit_ceil(std::max<std::size_t>(ports, 2))), nodes_(2 * leaves_, Timer{never, 0}) {}
+        : leaves_(std::bit_ceil(std::max<std::size_t>(ports, 2))),
+          nodes_(2 * leaves_, Timer{never, 0}) {}
 
     [[nodiscard]] Timer first() const { return nodes_[1]; }
 

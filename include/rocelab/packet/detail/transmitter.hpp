@@ -19,7 +19,8 @@ public:
           gap_(whole(plan.scenario().wire.gap)),
           errors_(std::move(errors)),
           // By port and not by node, because a switch does not serve its ports in time order.
-          random_(plan.random(rocelab::detail::Stream::ports).stream(plan.ports().index(end.node, end.port))),
+          random_(plan.random(rocelab::detail::Stream::ports)
+                      .stream(plan.ports().index(end.node, end.port))),
           pause_latency_(flight(plan, end, plan.pause_latency(end))),
           pause_bytes_(whole(plan.scenario().wire.pause)),
           timed_pauses_(plan.scenario().switches.pfc.timing.timed) {}

@@ -29,7 +29,8 @@ struct Windows {
 inline std::vector<Picoseconds> shortest_latencies(const Plan& plan) {
     std::vector<Picoseconds> shortest(plan.topology().nodes(), Windows::longest);
     for (const PortEnd& end : plan.ports().all()) {
-        const Picoseconds latency = to_picoseconds(std::min(plan.latency(end), plan.pause_latency(end)));
+        const Picoseconds latency =
+            to_picoseconds(std::min(plan.latency(end), plan.pause_latency(end)));
         shortest[end.node] = std::min(shortest[end.node], latency);
         shortest[end.peer] = std::min(shortest[end.peer], latency);
     }
@@ -68,15 +69,18 @@ inline Picoseconds cheapest_window(const Plan& plan) {
 
 inline Windows make_windows(const Plan& plan, Picoseconds length) {
     Windows windows{.length = length, .slots = 2, .merged = {}};
-    for (const Picoseconds latency : shortest_latencies(plan)) windows.merged.push_back(latency < length);
+    for (const Picoseconds latency : shortest_latencies(plan))
+        windows.merged.push_back(latency < length);
 
     Time longest_flight;
     for (const PortEnd& end : plan.ports().all()) {
-        const Time sending = Bits(plan.largest_frame() + plan.scenario().wire.gap) / plan.link(end).speed;
+        const Time sending =
+            Bits(plan.largest_frame() + plan.scenario().wire.gap) / plan.link(end).speed;
         longest_flight = std::max(longest_flight, sending + plan.latency(end));
     }
     // The wheel spans the longest flight, unless its bins would take too much memory.
-    const std::int64_t affordable = std::clamp<std::int64_t>((1 << 20) / plan.topology().nodes(), 4, 64);
+    const std::int64_t affordable =
+        std::clamp<std::int64_t>((1 << 20) / plan.topology().nodes(), 4, 64);
     const std::int64_t wanted = to_picoseconds(longest_flight) / length + 2;
     windows.slots = std::bit_ceil(static_cast<std::uint32_t>(std::min(wanted, affordable)));
     return windows;

@@ -29,7 +29,8 @@ public:
     }
 
 private:
-    explicit FlowGenerator(const Topology& topology) : topology_(&topology), reachability_(topology) {}
+    explicit FlowGenerator(const Topology& topology)
+        : topology_(&topology), reachability_(topology) {}
 
     void add(Flow flow) {
         flow.check(*topology_);
@@ -99,7 +100,8 @@ private:
         const std::vector<NodeId> hosts = hosts_or_all(poisson.hosts);
         const std::vector<double> capacity = running_capacity(hosts);
         require(capacity.back() > 0, "none of the hosts has a link");
-        const double per_second = poisson.load * capacity.back() / Bits(poisson.sizes.mean()).value();
+        const double per_second =
+            poisson.load * capacity.back() / Bits(poisson.sizes.mean()).value();
         const Time duration = poisson.duration.value_or(2.0 * limits::time);
         expect(poisson.flows ? static_cast<double>(*poisson.flows) : per_second * duration.value());
 
@@ -108,7 +110,8 @@ private:
         for (std::int64_t count = 0; count != poisson.flows; ++count) {
             elapsed += random.exponential() / per_second * 1_s;
             if (elapsed >= duration) break;
-            const auto chosen = std::ranges::upper_bound(capacity, random.uniform() * capacity.back());
+            const auto chosen =
+                std::ranges::upper_bound(capacity, random.uniform() * capacity.back());
             const auto src = static_cast<std::size_t>(chosen - capacity.begin());
             const std::size_t dst = (src + 1 + random.below(hosts.size() - 1)) % hosts.size();
             add(Flow{hosts[src], hosts[dst], poisson.sizes.draw(random), poisson.start + elapsed,

@@ -29,7 +29,8 @@ inline double base_rtt_ns(const Plan& plan, Path path) {
 }
 
 inline std::int64_t bdp_bytes(const Plan& plan, Path path) {
-    return static_cast<std::int64_t>(base_rtt_ns(plan, path) * bottleneck(plan, path).value() / 8e9);
+    return static_cast<std::int64_t>(base_rtt_ns(plan, path) * bottleneck(plan, path).value() /
+                                     8e9);
 }
 
 /// Over all pairs of hosts. Two hosts stand for all those with the same links to the same switches.

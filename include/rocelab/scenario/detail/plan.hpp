@@ -44,7 +44,9 @@ public:
     [[nodiscard]] std::span<const Flow> flows() const { return flows_; }
     [[nodiscard]] std::uint64_t seed() const { return seed_; }
     [[nodiscard]] Priorities lossless() const { return lossless_; }
-    [[nodiscard]] const Link& link(const PortEnd& end) const { return topology().links()[end.link]; }
+    [[nodiscard]] const Link& link(const PortEnd& end) const {
+        return topology().links()[end.link];
+    }
 
     [[nodiscard]] Random random(Stream stream) const {
         return Random(seed_).stream(static_cast<std::uint64_t>(stream));
@@ -52,7 +54,8 @@ public:
 
     [[nodiscard]] Bytes largest_frame() const {
         const WireFormat& wire = scenario_->wire;
-        return std::max({wire.data_frame(scenario_->nic.mtu, true), wire.ack, wire.cnp, wire.pause});
+        return std::max(
+            {wire.data_frame(scenario_->nic.mtu, true), wire.ack, wire.cnp, wire.pause});
     }
 
     /// From the last bit leaving `end` until the peer has the frame.
@@ -72,9 +75,15 @@ public:
         const WireFormat& wire = scenario_->wire;
         const Bytes smallest = std::min({wire.ack, wire.cnp, wire.data_frame(1_B, false)});
         // Frames that round down to whole nanoseconds may come at any rate.
-        if (wire.whole_nanoseconds && Bits(smallest + wire.gap) / link(ingress).speed < 2_ns) return SharedBuffer::largest;
-        const Bytes sent = (wire.whole_nanoseconds ? 2.0 : 1.0) * Bytes(link(ingress).speed * span) + largest_frame() + wire.gap;
-        return worst_cell_occupancy(scenario_->switches.buffer.cell, smallest, largest_frame(), wire.gap) * sent + 1_B;
+        if (wire.whole_nanoseconds && Bits(smallest + wire.gap) / link(ingress).speed < 2_ns)
+            return SharedBuffer::largest;
+        const Bytes sent =
+            (wire.whole_nanoseconds ? 2.0 : 1.0) * Bytes(link(ingress).speed * span) +
+            largest_frame() + wire.gap;
+        return worst_cell_occupancy(scenario_->switches.buffer.cell, smallest, largest_frame(),
+                                    wire.gap) *
+                   sent +
+               1_B;
     }
 
     [[nodiscard]] Red::Params red(const PortEnd& end) const {
@@ -92,8 +101,9 @@ public:
         Rate capacity;
         for (const PortEnd& end : ports_.of(node)) {
             const auto alpha = config.alpha_by_speed.find(link(end).speed);
-            buffer.ports.push_back(
-                {headroom(end), alpha != config.alpha_by_speed.end() ? alpha->second : config.alpha});
+            buffer.ports.push_back({headroom(end), alpha != config.alpha_by_speed.end()
+                                                       ? alpha->second
+                                                       : config.alpha});
             capacity += link(end).speed;
         }
         const double ports = std::max(1.0, static_cast<double>(buffer.ports.size()));

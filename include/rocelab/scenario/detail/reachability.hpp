@@ -14,7 +14,8 @@ public:
         std::iota(island_.begin(), island_.end(), NodeId{0});
         // Hosts forward nothing, so only links between switches join islands.
         for (const Link& link : topology.links()) {
-            if (topology.is_switch(link.a) && topology.is_switch(link.b)) island_[root(link.a)] = root(link.b);
+            if (topology.is_switch(link.a) && topology.is_switch(link.b))
+                island_[root(link.a)] = root(link.b);
         }
         for (NodeId node = 0; node < topology.nodes(); ++node) {
             island_[node] = root(node);
@@ -36,9 +37,9 @@ public:
 private:
     NodeId root(NodeId node) {
         while (island_[node] != node) {
- island_[node] = island_[island_[node]];
- node = island_[node];
-}
+            island_[node] = island_[island_[node]];
+            node = island_[node];
+        }
         return node;
     }
 

@@ -22,7 +22,8 @@ public:
         for (const PortEnd& end : ports.all()) {
             if (topology.is_switch(end.peer)) uplinks_[end.node].push_back({end.peer, end.port});
         }
-        for (auto& uplinks : uplinks_) std::ranges::stable_sort(uplinks, std::greater{}, &Uplink::peer);
+        for (auto& uplinks : uplinks_)
+            std::ranges::stable_sort(uplinks, std::greater{}, &Uplink::peer);
     }
 
     /// The ports that the flow leaves by, from its source on; empty if there is no path.

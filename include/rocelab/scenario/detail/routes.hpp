@@ -33,7 +33,8 @@ Routes route_flows(const Plan& plan, Balancer balancer) {
     const Window window = plan.scenario().nic.window;
     const bool ns3 = plan.scenario().profile == Profile::ns3;
     Router router(topology, plan.ports());
-    const std::int64_t largest = window == Window::largest_bdp ? largest_bdp_bytes(plan, router) : 0;
+    const std::int64_t largest =
+        window == Window::largest_bdp ? largest_bdp_bytes(plan, router) : 0;
 
     // Leg 2n is flow n's data, and 2n + 1 its ACKs.
     const auto key = [&](std::uint32_t leg) {
@@ -58,7 +59,8 @@ Routes route_flows(const Plan& plan, Balancer balancer) {
         if (leg % 2 == 0) {
             route.data = start;
             route.window_bytes = window == Window::path_bdp ? bdp_bytes(plan, path) : largest;
-            ideal = ns3 ? ns3_standalone(plan, path, flow.size) : lone_delivery(plan, path, flow.size);
+            ideal =
+                ns3 ? ns3_standalone(plan, path, flow.size) : lone_delivery(plan, path, flow.size);
         } else {
             route.acks = start;
             if (!ns3) ideal = lone_ack(plan, path);

@@ -1,0 +1,41 @@
+"""Prints the tables of speed and accuracy that the docs quote. Exits with 1 if a target is missed."""
+
+import argparse
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import accuracy
+import peers
+from measure import CASES, ROCELAB, Targets, median_of, print_table
+
+
+def own_speed() -> Iterator[Sequence[str]]:
+    for scenario in sorted(CASES.glob("*.toml")):
+        usage = median_of(3, ROCELAB, "run", scenario, "--json")
+        hops = json.loads(usage.output)["packet_hops"] / 1e6
+        yield scenario.stem, f"{hops:.1f}", str(usage), f"{hops / usage.cpu_seconds:.1f}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ns3", type=Path, metavar="BINARY", help="of the ns-3 RDMA simulator")
+    parser.add_argument("--htsim", type=Path, metavar="BINARY", help="htsim_roce")
+    parser.add_argument("--cases", type=Path, metavar="DIR", help="ns-3 cases with their results")
+    options = parser.parse_args()
+    if options.ns3 and not options.cases:
+        parser.error("--ns3 needs --cases")
+
+    targets = Targets()
+    print_table(("Case", "M packet-hops", "CPU, memory", "M packet-hops per CPU s"), own_speed())
+    if options.cases:
+        print_table(accuracy.HEADER, accuracy.against_ns3(options.cases, targets))
+    if options.ns3:
+        print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))
+    if options.htsim:
+        print_table(peers.HEADER, peers.against_htsim(options.htsim.resolve(), targets))
+    return int(targets.missed)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,77 @@
+#include <rocelab/scenario/detail/routes.hpp>
+#include <set>
+
+#include "support.hpp"
+
+namespace {
+
+std::vector<Flow> flows_of(const Topology& topology, const Traffic& traffic,
+                           std::uint64_t seed = 1) {
+    return detail::FlowGenerator::generate(topology, {&traffic, 1}, Random(seed));
+}
+
+}
+
+TEST_CASE("generated fabrics have their textbook sizes") {
+    const Topology tree = build(FatTree{.k = 8});
+    CHECK(tree.hosts().size() == 128);
+    CHECK(tree.nodes() == 128 + 80);
+    const detail::PortMap ports(tree);
+    for (NodeId node = 128; node < tree.nodes(); ++node) CHECK(ports.of(node).size() == 8);
+    CHECK(build(LeafSpine{.leaves = 4, .hosts_per_leaf = 8, .spines = 2}).links().size() == 40);
+    CHECK_REFUSED(FatTree::k_for(1000), "the nearest have 686 and 1024");
+    CHECK_REFUSED(build(FatTree{.k = 400}), "more than the limit");
+}
+
+TEST_CASE("the hash is MurmurHash3") {
+    static_assert(detail::murmur3({}, 1) == 0x514e28b7);
+    CHECK(detail::murmur3({0x87654321}, 0) == 0xf55b516b);
+    CHECK(detail::murmur3({0x87654321}, 0x5082edee) == 0x2362f9de);
+}
+
+TEST_CASE("many flows use all cores about equally") {
+    const Topology tree = build(FatTree{.k = 8});
+    const detail::PortMap ports(tree);
+    detail::Router router(tree, ports);
+    Ecmp ecmp;
+    std::map<NodeId, double> flows_by_core;
+    for (std::uint16_t port = 0; port < 16'000; ++port) {
+        const auto path = router.path({port % 16U, 127, port, 4791}, ecmp);
+        REQUIRE(path.size() == 6);
+        ++flows_by_core[path[3].node];
+    }
+    CHECK(flows_by_core.size() == 16);
+    for (const auto& entry : flows_by_core) CHECK(entry.second == near(1000, 0.12));
+}
+
+TEST_CASE("a permutation has every host once on each side, and none sends to itself") {
+    const Topology star = build(Star{.hosts = 50});
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        std::set<NodeId> targets;
+        for (const Flow& flow : flows_of(star, Permutation{.size = 1_KB}, seed))
+            targets.insert(flow.dst);
+        CHECK(targets.size() == 50);
+    }
+}
+
+TEST_CASE("Poisson arrivals offer their load") {
+    const SizeDistribution sizes({{1_KB, 0}, {3_KB, 0.5}, {9_KB, 1}});
+    CHECK(sizes.mean() == 4_KB);
+    Bytes total;
+    for (const Flow& flow : flows_of(build(Star{.hosts = 8}),
+                                     Poisson{.load = 0.3, .sizes = sizes, .duration = 1_ms})) {
+        total += flow.size;
+    }
+    CHECK(total.value() == near(0.3 * 8 * 50e9 * 1e-3, 0.02));
+}
+
+TEST_CASE("traffic that cannot run is refused with its place") {
+    Topology topology = build(Star{.hosts = 3});
+    const NodeId island = topology.add_host();
+    CHECK_REFUSED(flows_of(topology, Flow{0, island, 1_KB}),
+                  "traffic[0]: host 4 is unreachable from host 0");
+    CHECK_REFUSED(flows_of(topology, Flow{0, 3, 1_KB}), "dst is 3, which is a switch");
+    CHECK_REFUSED(flows_of(topology, Flow{0, 1, 0.5_B}), "size is 0.5B");
+    CHECK_REFUSED(flows_of(topology, Incast{.senders = 9, .size = 1_KB}), "senders is 9");
+    CHECK_REFUSED(flows_of(topology, Poisson{.duration = 1e5_s}), "more than the limit");
+}

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <rocelab/core/random.hpp>
+
+#include "simulate.hpp"
+
+/// Small scenarios that reach the awkward corners: mixed speeds, links of no length, hosts with two
+/// ports, tiny packets, tight buffers and several priorities. Headroom is left to the solver.
+class RandomScenario {
+public:
+    explicit RandomScenario(std::uint64_t seed) : random_(seed) {}
+
+    Scenario lossless() {
+        Scenario scenario{.topology = topology()};
+        NicConfig& nic = scenario.nic;
+        nic.mtu = one_of({64_B, 257_B, 1024_B, 4096_B});
+        nic.cc = one_of<CongestionControl>({NoControl::Params{}, ConnectxDcqcn::Params{},
+                                            PaperDcqcn::Params{}, Ns3Dcqcn::Params{}});
+        nic.ack_every = one_of({1, 1, 7});
+        nic.cnp_delay = one_of({0_us, 3_us});
+        nic.window = one_of({Window::none, Window::none, Window::path_bdp});
+        SwitchConfig& switches = scenario.switches;
+        switches.latency = one_of({0_ns, 400_ns});
+        switches.buffer.cell = one_of({1_B, 144_B, 256_B});
+        switches.buffer.static_threshold = one_of<std::optional<Bytes>>({{}, 0_B, 30_KB});
+        switches.pfc.timing.quanta = one_of({65535, 4000});
+        switches.ecn = {
+            .point = one_of({MarkPoint::enqueue, MarkPoint::dequeue}), .kmin = 5_KB, .kmax = 50_KB};
+
+        const auto hosts = scenario.topology.hosts();
+        for (std::uint64_t left = 2 + random_.below(20); left > 0; --left) {
+            const std::size_t dst = random_.below(one_of<std::size_t>({2, hosts.size()}));
+            const std::size_t src = (dst + 1 + random_.below(hosts.size() - 1)) % hosts.size();
+            const Bytes size =
+                (1 + std::floor(random_.uniform() * one_of({2.0, 400.0}) * nic.mtu.value())) * 1_B;
+            const Time start = one_of({0.0, random_.uniform()}) * 20_us;
+            scenario.traffic.emplace_back(
+                Flow{hosts[src], hosts[dst], size, start, one_of({3, 3, 3, 1, 7})});
+        }
+        return scenario;
+    }
+
+    /// Loses frames on links, in lossy queues and for lack of headroom.
+    Scenario lossy() {
+        loss_ = one_of({0.0, 0.002});
+        Scenario scenario = lossless();
+        scenario.nic.timeout = 100_us;
+        scenario.nic.retries = 1000;
+        scenario.switches.pfc.priorities = one_of<Priorities>({{}, {3}, {1, 3, 7}});
+        scenario.switches.buffer.headroom = 20_KB;
+        scenario.switches.buffer.size = 2_MB;
+        scenario.switches.buffer.lossy_alpha = 1.0 / 32;
+        return scenario;
+    }
+
+private:
+    template <class T>
+    T one_of(std::initializer_list<T> choices) {
+        return *std::next(choices.begin(),
+                          static_cast<std::ptrdiff_t>(random_.below(choices.size())));
+    }
+
+    LinkSpec link() {
+        return {one_of({25_Gbps, 100_Gbps, 400_Gbps, 800_Gbps}),
+                one_of({0_ns, 3_ns, 500_ns, 1_us, 1_us, 9_us}), loss_};
+    }
+
+    Topology topology() {
+        const auto kind = random_.below(4);
+        if (kind == 0) return build(Star{one_of({2, 9}), link()});
+        if (kind == 1) return build(LeafSpine{3, 3, one_of({1, 2}), link(), link()});
+        if (kind == 2) return build(FatTree{4, link(), link()});
+        // A tree, whose routes cannot deadlock.
+        Topology tree;
+        constexpr NodeId switches = 4;
+        for (NodeId node = 0; node < switches + 7; ++node) {
+            node < switches ? tree.add_switch() : tree.add_host();
+            if (node == 0) continue;
+            const auto parent = static_cast<NodeId>(random_.below(std::min(node, switches)));
+            for (int count = one_of({1, 1, 2}); count > 0; --count)
+                tree.connect(node, parent, link());
+        }
+        return tree;
+    }
+
+    Random random_;
+    double loss_ = 0;
+};
