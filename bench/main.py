@@ -1,4 +1,4 @@
-"""Prints the tables of speed and accuracy that the docs quote. Exits with 1 if a target is missed."""
+"""Prints the tables that the docs quote. Exits with 1 if a target is missed."""
 
 import argparse
 import json

@@ -158,7 +158,7 @@ def _read_csv(path: Path, like: Columns) -> Columns:
     # Pandas parses floats only to within the last digit, and NumPy exactly.
     types = {name: str if c.dtype == float else c.dtype for name, c in like.items()}
     try:
-        frame = pd.read_csv(text, dtype=types)  # type: ignore[arg-type]
+        frame = pd.read_csv(text, dtype=types)
         return {name: frame[name].to_numpy().astype(like[name].dtype) for name in frame.columns}
     except (ValueError, KeyError, OverflowError) as error:
         raise _core.InputError(f"{path}: this is not the table that was saved: {error}") from None

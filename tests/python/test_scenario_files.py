@@ -48,7 +48,7 @@ def test_spelling_and_line_ends_do_not_matter(write):
         ('"400G"', '"400us"', "fabric.speed: '400us' is not a rate"),
         ('"400G"', "400", "fabric.speed: '400' has no unit"),
         ('"1MB"', '"-1MB"', "traffic[0]: size is -1MB"),
-        ('"star"', '"ring"', "fabric: expected a fabric whose kind is one of star"),
+        ('"star"', '"ring"', "custom, file, but it is 'ring'"),
         ("hosts = 5", "hosts = 5.5", "fabric.hosts: must be a valid integer"),
         ("hosts = 5", "hosts = 2000000000", "fabric: hosts is 2000000000"),
         ("hosts = 5", "", "fabric.hosts is missing"),

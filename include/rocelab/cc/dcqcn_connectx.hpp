@@ -141,8 +141,8 @@ public:
     }
 
 private:
-    static void check_rate(std::string_view name, Rate rate) {
-        detail::require_within(name, rate, detail::slowest_rate, detail::fastest_rate);
+    static void check_rate(std::string_view knob, Rate rate) {
+        detail::require_within(knob, rate, detail::slowest_rate, detail::fastest_rate);
     }
 
     void update_alpha(State& state, Picoseconds now) const {

@@ -38,33 +38,35 @@ using Bytes = boost::units::quantity<boost::units::information::hu::byte::info>;
 inline namespace literals {
 
 // Sub-units divide, because 55 / 1e6 is the nearest double to 55 us and 55 * 1e-6 is not.
-#define ROCELAB_LITERAL(name, Quantity, scale)                          \
-    constexpr Quantity operator""##name(long double number) {           \
-        return Quantity::from_value(static_cast<double>(number) scale); \
-    }                                                                   \
-    constexpr Quantity operator""##name(unsigned long long number) {    \
-        return Quantity::from_value(static_cast<double>(number) scale); \
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in brackets
+#define ROCELAB_LITERAL(name, Quantity, times, per)                                 \
+    constexpr Quantity operator""##name(long double number) {                       \
+        return Quantity::from_value(static_cast<double>(number) * (times) / (per)); \
+    }                                                                               \
+    constexpr Quantity operator""##name(unsigned long long number) {                \
+        return Quantity::from_value(static_cast<double>(number) * (times) / (per)); \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
-ROCELAB_LITERAL(_ps, Time, / 1e12)
-ROCELAB_LITERAL(_ns, Time, / 1e9)
-ROCELAB_LITERAL(_us, Time, / 1e6)
-ROCELAB_LITERAL(_ms, Time, / 1e3)
-ROCELAB_LITERAL(_s, Time, *1.0)
-ROCELAB_LITERAL(_m, Length, *1.0)
-ROCELAB_LITERAL(_km, Length, *1e3)
-ROCELAB_LITERAL(_bit, Bits, *1.0)
-ROCELAB_LITERAL(_B, Bytes, *1.0)
-ROCELAB_LITERAL(_KB, Bytes, *1e3)
-ROCELAB_LITERAL(_MB, Bytes, *1e6)
-ROCELAB_LITERAL(_GB, Bytes, *1e9)
-ROCELAB_LITERAL(_KiB, Bytes, *0x1p10)
-ROCELAB_LITERAL(_MiB, Bytes, *0x1p20)
-ROCELAB_LITERAL(_GiB, Bytes, *0x1p30)
-ROCELAB_LITERAL(_bps, Rate, *1.0)
-ROCELAB_LITERAL(_Mbps, Rate, *1e6)
-ROCELAB_LITERAL(_Gbps, Rate, *1e9)
-ROCELAB_LITERAL(_Tbps, Rate, *1e12)
+ROCELAB_LITERAL(_ps, Time, 1, 1e12)
+ROCELAB_LITERAL(_ns, Time, 1, 1e9)
+ROCELAB_LITERAL(_us, Time, 1, 1e6)
+ROCELAB_LITERAL(_ms, Time, 1, 1e3)
+ROCELAB_LITERAL(_s, Time, 1, 1)
+ROCELAB_LITERAL(_m, Length, 1, 1)
+ROCELAB_LITERAL(_km, Length, 1e3, 1)
+ROCELAB_LITERAL(_bit, Bits, 1, 1)
+ROCELAB_LITERAL(_B, Bytes, 1, 1)
+ROCELAB_LITERAL(_KB, Bytes, 1e3, 1)
+ROCELAB_LITERAL(_MB, Bytes, 1e6, 1)
+ROCELAB_LITERAL(_GB, Bytes, 1e9, 1)
+ROCELAB_LITERAL(_KiB, Bytes, 0x1p10, 1)
+ROCELAB_LITERAL(_MiB, Bytes, 0x1p20, 1)
+ROCELAB_LITERAL(_GiB, Bytes, 0x1p30, 1)
+ROCELAB_LITERAL(_bps, Rate, 1, 1)
+ROCELAB_LITERAL(_Mbps, Rate, 1e6, 1)
+ROCELAB_LITERAL(_Gbps, Rate, 1e9, 1)
+ROCELAB_LITERAL(_Tbps, Rate, 1e12, 1)
 
 #undef ROCELAB_LITERAL
 
@@ -113,7 +115,7 @@ public:
         const auto* at = context.begin();
         if (at != context.end() && *at == '.') {
             digits_ = 0;
-            while (++at != context.end() && *at >= '0' && *at <= '9') {
+            for (++at; at != context.end() && *at >= '0' && *at <= '9'; ++at) {
                 digits_ = digits_ * 10 + (*at - '0');
             }
         }

@@ -30,6 +30,9 @@ def _complaint(error: "ErrorDetails") -> str:
         return f"{place} is missing"
     if error["type"] == "value_error":
         text = str(error["ctx"]["error"])
+    elif error["type"].startswith("unknown_"):
+        given = _choice(error["input"], error["type"].removeprefix("unknown_"))
+        text = f"{error['msg']}, but it is {'missing' if given is None else f'{given!r:.80}'}"
     elif error["type"] == "model_type":
         text = f"expected a table of settings, not {error['input']!r:.80}"
     else:
@@ -100,15 +103,18 @@ class Section(BaseModel, metaclass=_RaisesInputError):
         return [(name, value) for name, value in super().__repr_args__() if value is not None]
 
 
+def _choice(given: Any, key: str) -> Any:
+    if isinstance(given, dict):
+        return next((value for name, value in given.items() if _key(name) == key), None)
+    return getattr(given, key, given)
+
+
 def chosen_by(key: str, what: str, names: Collection[str], default: str = "") -> Discriminator:
     """Picks the member of a union whose tag is `<name>`."""
 
     def tag(given: Any) -> str:
-        if isinstance(given, dict):
-            name = keyword(next((v for k, v in given.items() if _key(k) == key), default))
-        else:
-            name = getattr(given, key, None)
-        return f"<{name}>"
+        name = _choice(given, key)
+        return f"<{default if name is None else keyword(name)}>"
 
     message = f"expected {what} whose {key} is one of {', '.join(names)}"
-    return Discriminator(tag, custom_error_type="unknown_kind", custom_error_message=message)
+    return Discriminator(tag, custom_error_type=f"unknown_{key}", custom_error_message=message)

@@ -135,7 +135,7 @@ def read_toml(path: Path) -> Scenario:
         except (ValueError, RecursionError) as error:
             raise InputError(str(error)) from None
         version = next((settings.pop(key) for key in settings if key.lower() == "version"), 1)
-        if version != FORMAT_VERSION:
+        if str(version) != str(FORMAT_VERSION):
             raise InputError(
                 f"version is {version!r}, but this release reads up to {FORMAT_VERSION}"
             )

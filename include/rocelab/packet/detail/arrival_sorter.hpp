@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <rocelab/core/detail/sort.hpp>
 #include <rocelab/packet/detail/packet_list.hpp>
 #include <span>
 #include <utility>
@@ -56,7 +57,7 @@ public:
             moves += next - place;
             // Insertion would turn quadratic on a burst from thousands of ports at one instant.
             if (moves > few * packets.size()) [[unlikely]]
-                return merge_sort(packets);
+                return sort_in_full(packets);
         }
         return packets;
     }
@@ -69,8 +70,8 @@ private:
         used_.resize(ports + 1);
     }
 
-    [[gnu::noinline]] static std::span<const Packet> merge_sort(std::span<Packet> packets) {
-        std::ranges::stable_sort(packets, {}, &Packet::arrival_order);
+    [[gnu::noinline]] static std::span<const Packet> sort_in_full(std::span<Packet> packets) {
+        rocelab::detail::sort_stably(packets, &Packet::arrival_order);
         return packets;
     }
 

@@ -92,13 +92,10 @@ private:
 
         budget_ -= std::ssize(arrivals) + 1;
         if (end < calendar.end()) [[unlikely]] {
-            const auto due = [&](Packet packet) {
-                return start + Picoseconds(packet.offset()) < end;
-            };
-            const std::size_t later = std::ranges::stable_partition(arrivals, due).size();
-            if (later > 0) calendar.wake(id, end);
-            calendar.wake(id, run(node, arrivals.first(arrivals.size() - later), end));
-            bin.drop_front(arrivals.size() - later);
+            due_.clear();
+            bin.move_earlier_than(static_cast<std::uint32_t>((end - start).count()), due_);
+            if (!bin.empty()) calendar.wake(id, end);
+            calendar.wake(id, run(node, due_.packets(), end));
             return;
         }
         calendar.wake(id, run(node, arrivals, end));
@@ -144,6 +141,7 @@ private:
     std::vector<Node> nodes_;
     std::vector<Host<Models, Controller>> hosts_;
     std::vector<Switch<Models>> switches_;
+    PacketList due_;  // of a window that is taken in parts
     Picoseconds now_{};
     std::int64_t budget_ = 0;
 };

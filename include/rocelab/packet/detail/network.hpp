@@ -25,7 +25,7 @@ struct Network {
 };
 
 inline PortInfo port_info(const Plan& plan, const PortEnd& end) {
-    return {end.node, end.port + 1, end.peer, plan.link(end)};
+    return {end.node, end.port + 1, end.peer, static_cast<const LinkSpec&>(plan.link(end))};
 }
 
 /// The types that a set of `Models` makes.

@@ -81,9 +81,8 @@ public:
         arbiter_.wake(now);
         for (Priorities ready; !(ready = arbiter_.ready() - paused_).empty();) {
             const bool scheduled = ready.several() && !flows.nic.share_by_qp;
-            const auto seat = !ready.several() ? arbiter_.next_in(ready.lowest())
-                              : scheduled      ? arbiter_.next_in(scheduler_.select(ready))
-                                               : arbiter_.next_among(ready);
+            const auto seat =
+                scheduled ? arbiter_.next_in(scheduler_.select(ready)) : arbiter_.next_among(ready);
             const std::uint32_t flow = arbiter_.flow(seat);
             Sender& sender = flows.senders[flow];
             const BitsPerSecond rate = flows.controller.rate(sender.control, now);

@@ -22,10 +22,11 @@ public:
 
     void clear() { size_ = 0; }
 
-    void drop_front(std::size_t count) {
-        std::shift_left(storage_.begin(), storage_.begin() + size_,
-                        static_cast<std::ptrdiff_t>(count));
-        size_ -= static_cast<std::uint32_t>(count);
+    /// Both lists keep their order.
+    void move_earlier_than(std::uint32_t offset, PacketList& target) {
+        const std::span<Packet> all = packets();
+        clear();
+        for (const Packet packet : all) (packet.offset() < offset ? target : *this).push(packet);
     }
 
 private:

@@ -64,15 +64,9 @@ public:
         return seat_from(priority, lanes_[static_cast<std::size_t>(priority)].turn);
     }
 
-    /// Whose turn it is if the QPs of several ready priorities share one cycle.
-    [[nodiscard, gnu::noinline]] Seat next_among(Priorities priorities) const {
-        const auto distance = [&](Seat seat) { return place_of(seat) - turn_; };  // wraps round
-        Seat best = seat_from(priorities.lowest(), turn_);
-        for (const int priority : priorities - Priorities{priorities.lowest()}) {
-            const Seat seat = seat_from(priority, turn_);
-            if (distance(seat) < distance(best)) best = seat;
-        }
-        return best;
+    /// Whose turn it is if the QPs of these ready priorities share one cycle.
+    [[nodiscard]] Seat next_among(Priorities priorities) const {
+        return priorities.several() ? nearest_turn(priorities) : next_in(priorities.lowest());
     }
 
     void served(Seat seat) { turn_ = lane_of(seat).turn = place_of(seat) + 1; }
@@ -90,6 +84,16 @@ private:
     [[nodiscard]] Seat seat_from(int priority, std::uint32_t place) const {
         const auto lane = static_cast<Seat>(priority);
         return lanes_[lane].ready.from(place) * priority_count + lane;
+    }
+
+    [[nodiscard, gnu::noinline]] Seat nearest_turn(Priorities priorities) const {
+        const auto distance = [&](Seat seat) { return place_of(seat) - turn_; };  // wraps round
+        Seat best = seat_from(priorities.lowest(), turn_);
+        for (const int priority : priorities - Priorities{priorities.lowest()}) {
+            const Seat seat = seat_from(priority, turn_);
+            if (distance(seat) < distance(best)) best = seat;
+        }
+        return best;
     }
 
     Priorities ready_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <rocelab/core/detail/sort.hpp>
 #include <rocelab/packet/detail/connections.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <tuple>
@@ -82,9 +83,8 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
 
 inline void report_pauses(const Network& network, Result& result) {
     result.pauses = network.pause_log;
-    std::ranges::stable_sort(result.pauses, {}, [](const PauseEvent& event) {
-        return std::tuple(event.time, event.node);
-    });
+    rocelab::detail::sort_stably(
+        result.pauses, [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
     if (network.pause_log.size() == Network::pause_log_limit) {
         result.warnings.push_back(
             fmt::format("only the first {} pause events are listed; the counts cover all",

@@ -265,7 +265,11 @@ private:
 
     void owe_pause_frame(std::uint32_t index, Picoseconds now, Network& network) {
         if (!std::exchange(states_[index].owes_pause_frame, true)) ++owed_pause_frames_;
-        restart(index, now, network);
+        if (ports_[index].free_at() < now) {
+            send_pause_frame(index, now, network);
+        } else {
+            plan_departure(index);
+        }
     }
 
     [[gnu::noinline]] void send_pause_frame(std::uint32_t index, Picoseconds now,

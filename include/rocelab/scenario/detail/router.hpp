@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <rocelab/core/detail/sort.hpp>
 #include <rocelab/scenario/detail/port_map.hpp>
 #include <rocelab/scenario/ecmp.hpp>
 #include <vector>
@@ -23,7 +24,7 @@ public:
             if (topology.is_switch(end.peer)) uplinks_[end.node].push_back({end.peer, end.port});
         }
         for (auto& uplinks : uplinks_)
-            std::ranges::stable_sort(uplinks, std::greater{}, &Uplink::peer);
+            sort_stably(uplinks, [](const Uplink& uplink) { return ~uplink.peer; });
     }
 
     /// The ports that the flow leaves by, from its source on; empty if there is no path.
