@@ -1,7 +1,9 @@
 #pragma once
 
 // Everything. Each component also works alone from its own header, which compiles much faster.
+#include <rocelab/buffer/sonic_headroom.hpp>
 #include <rocelab/core/parse.hpp>
 #include <rocelab/io/ns3.hpp>
 #include <rocelab/packet/solver.hpp>
+#include <rocelab/scenario/check.hpp>
 #include <rocelab/version.hpp>

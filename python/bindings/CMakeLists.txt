@@ -2,9 +2,14 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 # Link-time optimisation would only slow the build: the solver is one translation unit.
-pybind11_add_module(_core NO_EXTRAS module.cpp result.cpp scenario.cpp solver.cpp)
+set(glue check.cpp headroom.cpp module.cpp qos.cpp result.cpp scenario.cpp)
+pybind11_add_module(_core NO_EXTRAS solver.cpp ${glue})
 target_link_libraries(_core PRIVATE rocelab::rocelab rocelab_warnings)
 # A fused multiply-add rounds differently, and one seed should give one result on any processor.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=off>)
-set_source_files_properties(module.cpp scenario.cpp PROPERTIES COMPILE_OPTIONS -Os)
+# The glue compiles as one unit, beside the solver.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${glue} PROPERTIES UNITY_GROUP glue)
+target_compile_options(_core PRIVATE -O1)
+set_source_files_properties(solver.cpp PROPERTIES COMPILE_OPTIONS -O3)
 install(TARGETS _core DESTINATION rocelab)

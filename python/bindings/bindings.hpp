@@ -10,6 +10,14 @@
 
 namespace py = pybind11;
 
+template <class T>
+py::class_<T> settings(py::module_& module, const char* name) {
+    return py::class_<T>(module, name).def(py::init());
+}
+
+void bind_headroom(py::module_& module);
+void bind_qos(py::module_& module);
+void bind_check(py::module_& module);
 void bind_scenario(py::module_& module);
 void bind_result(py::module_& module);
 void bind_solver(py::module_& module);

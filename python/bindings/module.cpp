@@ -27,7 +27,10 @@ PYBIND11_MODULE(_core, module) {
     bind_quantity<rocelab::Bytes>(module, "size");
     bind_quantity<rocelab::Rate>(module, "rate");
     bind_quantity<rocelab::Length>(module, "length");
+    bind_headroom(module);
+    bind_qos(module);
     bind_scenario(module);
+    bind_check(module);
     bind_result(module);
     bind_solver(module);
 }

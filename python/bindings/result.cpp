@@ -24,10 +24,10 @@ py::dict summary_of(const Result& result) {
         "slowdown_p99"_a = s.slowdown_p99, "makespan_ns"_a = ns(s.makespan),
         "packet_hops"_a = s.packet_hops, "ecn_marks"_a = s.ecn_marks, "cnps"_a = s.cnps,
         "pfc_pause_events"_a = s.pfc_pause_events, "pfc_pause_frames"_a = s.pfc_pause_frames,
-        "drops"_a = s.drops, "link_losses"_a = s.link_losses,
-        "retransmitted_packets"_a = s.retransmitted_packets, "timeouts"_a = s.timeouts,
-        "peak_queue_bytes"_a = s.peak_queue_bytes, "ecn_margin_bytes"_a = s.ecn_margin_bytes,
-        "pfc_margin_bytes"_a = s.pfc_margin_bytes,
+        "watchdog_storms"_a = s.watchdog_storms, "deadlocks"_a = s.deadlocks, "drops"_a = s.drops,
+        "link_losses"_a = s.link_losses, "retransmitted_packets"_a = s.retransmitted_packets,
+        "timeouts"_a = s.timeouts, "peak_queue_bytes"_a = s.peak_queue_bytes,
+        "ecn_margin_bytes"_a = s.ecn_margin_bytes, "pfc_margin_bytes"_a = s.pfc_margin_bytes,
         "headroom_margin_bytes"_a = s.headroom_margin_bytes);
 }
 
@@ -85,7 +85,7 @@ py::dict drops_of(const Result& result) {
         .add("node", &Row::node)
         .add("port", &Row::port)
         .add("priority", &Row::priority)
-        .add("lossless", &Row::lossless)
+        .add_text("cause", &Row::cause)
         .add("frames", &Row::frames)
         .add("dropped_bytes", &Row::bytes)
         .done();
@@ -100,6 +100,28 @@ py::dict pauses_of(const Result& result) {
         .add("priority", &Row::priority)
         .add("is_switch", &Row::is_switch)
         .add("paused", &Row::paused)
+        .done();
+}
+
+py::dict watchdog_of(const Result& result) {
+    using Row = WatchdogEvent;
+    return Columns(result.watchdog)
+        .add("time_ns", &Row::time)
+        .add("node", &Row::node)
+        .add("port", &Row::port)
+        .add("queue", &Row::queue)
+        .add("storm", &Row::storm)
+        .done();
+}
+
+py::dict deadlocks_of(const Result& result) {
+    using Row = DeadlockedQueue;
+    return Columns(result.deadlocks)
+        .add("cycle", &Row::cycle)
+        .add("time_ns", &Row::time)
+        .add("node", &Row::node)
+        .add("port", &Row::port)
+        .add("queue", &Row::queue)
         .done();
 }
 
@@ -153,6 +175,8 @@ void bind_result(py::module_& module) {
         .def("ports", &ports_of)
         .def("drops", &drops_of)
         .def("pauses", &pauses_of)
+        .def("watchdog", &watchdog_of)
+        .def("deadlocks", &deadlocks_of)
         .def("fabric_series", &fabric_series_of)
         .def("rate_series", &rate_series_of)
         .def("queue_series", &queue_series_of)

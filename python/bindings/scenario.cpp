@@ -10,8 +10,17 @@ namespace {
 using namespace rocelab;
 
 template <class T>
-py::class_<T> settings(py::module_& module, const char* name) {
-    return py::class_<T>(module, name).def(py::init());
+py::class_<T> pattern(py::module_& module, const char* name) {
+    auto bound = settings<T>(module, name).def_readwrite("start", &T::start);
+    const auto forward = [&]<class Field>(const char* key, Field Service::* field) {
+        bound.def_property(
+            key, [field](const T& self) { return self.service.*field; },
+            [field](T& self, const Field& value) { self.service.*field = value; });
+    };
+    forward("priority", &Service::priority);
+    forward("dscp", &Service::dscp);
+    forward("mtu", &Service::mtu);
+    return bound;
 }
 
 void bind_controllers(py::module_& module) {
@@ -67,7 +76,14 @@ void bind_nic(py::module_& module) {
         .value("none", Window::none)
         .value("path_bdp", Window::path_bdp)
         .value("largest_bdp", Window::largest_bdp);
+    settings<HostQos>(module, "HostQos")
+        .def_readwrite("hosts", &HostQos::hosts)
+        .def_readwrite("willing", &HostQos::willing)
+        .def_readwrite("pfc", &HostQos::pfc)
+        .def_readwrite("ets", &HostQos::ets)
+        .def_readwrite("dscp", &HostQos::dscp);
     settings<NicConfig>(module, "Nic")
+        .def_readwrite("qos", &NicConfig::qos)
         .def_readwrite("mtu", &NicConfig::mtu)
         .def_readwrite("cc", &NicConfig::cc)
         .def_readwrite("cnp_delay", &NicConfig::cnp_delay)
@@ -90,6 +106,7 @@ void bind_switch(py::module_& module) {
         .def_readwrite("pmax", &Red::Params::pmax)
         .def("check", &Red::Params::check);
     settings<EcnConfig>(module, "Ecn")
+        .def_readwrite("priorities", &EcnConfig::priorities)
         .def_readwrite("enabled", &EcnConfig::enabled)
         .def_readwrite("point", &EcnConfig::point)
         .def_readwrite("kmin", &EcnConfig::kmin)
@@ -100,13 +117,32 @@ void bind_switch(py::module_& module) {
         .def_readwrite("quanta", &PauseTiming::Params::quanta)
         .def_readwrite("refresh", &PauseTiming::Params::refresh)
         .def_readwrite("timed", &PauseTiming::Params::timed);
+    using Watchdog = PfcWatchdog::Params;
+    py::enum_<PfcWatchdog::Action>(module, "WatchdogAction")
+        .value("drop", PfcWatchdog::Action::drop)
+        .value("forward", PfcWatchdog::Action::forward)
+        .value("alert", PfcWatchdog::Action::alert);
+    py::enum_<PfcWatchdog::Detector>(module, "WatchdogDetector")
+        .value("spectrum", PfcWatchdog::Detector::spectrum)
+        .value("broadcom", PfcWatchdog::Detector::broadcom);
+    settings<Watchdog>(module, "Watchdog")
+        .def_readwrite("action", &Watchdog::action)
+        .def_readwrite("detection_time", &Watchdog::detection_time)
+        .def_readwrite("restoration_time", &Watchdog::restoration_time)
+        .def_readwrite("poll_interval", &Watchdog::poll_interval)
+        .def_readwrite("detector", &Watchdog::detector);
     settings<PfcConfig>(module, "Pfc")
+        .def_readwrite("watchdog", &PfcConfig::watchdog)
         .def_readwrite("priorities", &PfcConfig::priorities)
         .def_readwrite("timing", &PfcConfig::timing)
         .def_readwrite("response", &PfcConfig::response);
-    settings<AutoHeadroom>(module, "AutoHeadroom");
-    settings<Ns3Headroom>(module, "Ns3Headroom");
+    settings<HeadroomRow>(module, "HeadroomRow")
+        .def_readwrite("speed", &HeadroomRow::speed)
+        .def_readwrite("cable", &HeadroomRow::cable)
+        .def_readwrite("headroom", &HeadroomRow::headroom);
     settings<BufferConfig>(module, "Buffer")
+        .def_readwrite("headroom_table", &BufferConfig::headroom_table)
+        .def_readwrite("shared_headroom", &BufferConfig::shared_headroom)
         .def_readwrite("size", &BufferConfig::size)
         .def_readwrite("cell", &BufferConfig::cell)
         .def_readwrite("reserve", &BufferConfig::reserve)
@@ -116,7 +152,12 @@ void bind_switch(py::module_& module) {
         .def_readwrite("static_threshold", &BufferConfig::static_threshold)
         .def_readwrite("xon_offset", &BufferConfig::xon_offset)
         .def_readwrite("lossy_alpha", &BufferConfig::lossy_alpha);
+    settings<QosConfig>(module, "Qos")
+        .def_readwrite("ets", &QosConfig::ets)
+        .def_readwrite("dscp", &QosConfig::dscp)
+        .def_readwrite("willing", &QosConfig::willing);
     settings<SwitchConfig>(module, "Switch")
+        .def_readwrite("qos", &SwitchConfig::qos)
         .def_readwrite("buffer", &SwitchConfig::buffer)
         .def_readwrite("pfc", &SwitchConfig::pfc)
         .def_readwrite("ecn", &SwitchConfig::ecn)
@@ -154,34 +195,26 @@ void bind_traffic(py::module_& module) {
         }))
         .def_static("read", &io::read_size_distribution)
         .def_static("web_search", &SizeDistribution::web_search);
-    settings<Flow>(module, "Flow")
+    pattern<Flow>(module, "Flow")
         .def_readwrite("src", &Flow::src)
         .def_readwrite("dst", &Flow::dst)
         .def_readwrite("size", &Flow::size)
-        .def_readwrite("start", &Flow::start)
-        .def_readwrite("priority", &Flow::priority)
         .def_readwrite("source_port", &Flow::source_port);
-    settings<Incast>(module, "Incast")
+    pattern<Incast>(module, "Incast")
         .def_readwrite("senders", &Incast::senders)
         .def_readwrite("dst", &Incast::dst)
         .def_readwrite("size", &Incast::size)
-        .def_readwrite("flows_per_sender", &Incast::flows_per_sender)
-        .def_readwrite("start", &Incast::start)
-        .def_readwrite("priority", &Incast::priority);
-    settings<Permutation>(module, "Permutation")
+        .def_readwrite("flows_per_sender", &Incast::flows_per_sender);
+    pattern<Permutation>(module, "Permutation")
         .def_readwrite("size", &Permutation::size)
         .def_readwrite("hosts", &Permutation::hosts)
-        .def_readwrite("start", &Permutation::start)
-        .def_readwrite("priority", &Permutation::priority)
         .def_readwrite("seed", &Permutation::seed);
-    settings<Poisson>(module, "Poisson")
+    pattern<Poisson>(module, "Poisson")
         .def_readwrite("load", &Poisson::load)
         .def_readwrite("sizes", &Poisson::sizes)
         .def_readwrite("duration", &Poisson::duration)
         .def_readwrite("flows", &Poisson::flows)
         .def_readwrite("hosts", &Poisson::hosts)
-        .def_readwrite("start", &Poisson::start)
-        .def_readwrite("priority", &Poisson::priority)
         .def_readwrite("seed", &Poisson::seed);
 }
 
@@ -211,12 +244,18 @@ void bind_scenario(py::module_& module) {
     bind_switch(module);
     bind_fabrics(module);
     bind_traffic(module);
+    settings<PauseStorm>(module, "PauseStorm")
+        .def_readwrite("host", &PauseStorm::host)
+        .def_readwrite("priority", &PauseStorm::priority)
+        .def_readwrite("start", &PauseStorm::start)
+        .def_readwrite("duration", &PauseStorm::duration);
     settings<Sampling>(module, "Sampling")
         .def_readwrite("interval", &Sampling::interval)
         .def_readwrite("samples", &Sampling::samples)
         .def_readwrite("flows", &Sampling::flows)
         .def_readwrite("ports", &Sampling::ports);
     settings<Scenario>(module, "Scenario")
+        .def_readwrite("faults", &Scenario::faults)
         .def_readwrite("topology", &Scenario::topology)
         .def_readwrite("nic", &Scenario::nic)
         .def_readwrite("switch", &Scenario::switches)

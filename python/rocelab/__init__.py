@@ -9,65 +9,92 @@ from ._result import Result, read_result
 from ._simulate import InputWarning, simulate
 
 if TYPE_CHECKING:
-    from ._spec import (
-        Buffer,
-        CustomFabric,
-        Dcqcn,
-        Ecn,
-        FabricFile,
-        FatTree,
-        Flow,
-        FlowFile,
-        Incast,
-        LeafSpine,
-        Link,
-        Nic,
-        Permutation,
-        Pfc,
-        Poisson,
-        Red,
-        Sampling,
-        Scenario,
-        Star,
-        Switch,
-        load,
-    )
+    from . import dcbx
+    from ._check import check
+    from ._findings import Finding, Report
+    from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
+    from ._sonic.export import sonic_tables
+    from ._sonic.profile import read_sonic
+    from ._spec.dcqcn import Dcqcn
+    from ._spec.fabric import CustomFabric, FabricFile, FatTree, LeafSpine, Link, Star
+    from ._spec.faults import PauseStorm
+    from ._spec.nic import Nic
+    from ._spec.qos import HostQos, Qos, TrafficClass
+    from ._spec.scenario import Sampling, Scenario, load
+    from ._spec.switch import Buffer, Ecn, HeadroomRow, Pfc, Red, Switch, Watchdog
+    from ._spec.traffic import Flow, FlowFile, Incast, Permutation, Poisson
 
 __all__ = [
+    "Asic",
+    "Budget",
     "Buffer",
     "CustomFabric",
     "Dcqcn",
     "Ecn",
     "FabricFile",
     "FatTree",
+    "Finding",
     "Flow",
     "FlowFile",
+    "Headroom",
+    "HeadroomRow",
+    "HostQos",
     "Incast",
     "InputError",
     "InputWarning",
     "LeafSpine",
     "Link",
     "Nic",
+    "PauseStorm",
     "Permutation",
     "Pfc",
     "Poisson",
+    "Qos",
     "Red",
+    "Report",
     "Result",
     "Sampling",
     "Scenario",
     "Star",
     "Switch",
+    "TrafficClass",
+    "Watchdog",
     "__version__",
+    "budget",
+    "check",
+    "dcbx",
+    "headroom",
     "load",
+    "longest_cable",
     "read_result",
+    "read_sonic",
     "simulate",
+    "sonic_tables",
 ]
+
+_IMPORTED_ON_USE = (
+    "._headroom",
+    "._check",
+    "._spec.scenario",
+    "._spec.fabric",
+    "._spec.traffic",
+    "._spec.switch",
+    "._spec.qos",
+    "._spec.dcqcn",
+    "._spec.faults",
+    "._findings",
+    "._sonic.profile",
+    "._sonic.export",
+)
 
 
 def __getattr__(name: str) -> object:
     # The schema takes longer to import than a small run takes, and ns-3 input has no need of it.
-    if name in __all__:
-        return getattr(import_module("._spec", __name__), name)
+    if name == "dcbx":
+        return import_module(".dcbx", __name__)
+    for module in _IMPORTED_ON_USE if name in __all__ else ():
+        if found := getattr(import_module(module, __name__), name, None):
+            return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -10,6 +10,7 @@ WHY_IT_ENDED = {
     "completed": "completed",
     "retries_exhausted": "some flows failed: their retries were exhausted",
     "deadlock": "deadlock: packets wait behind pauses that never end",
+    "pause_storm": "a stuck receiver's pauses hold the remaining flows for good",
     "stop_time": "the stop time came before all flows had ended",
     "interrupted": "interrupted",
 }
@@ -19,6 +20,12 @@ WAITING_ON = {
     "paused": "waits for its NIC port to be resumed",
     "sending": "is still sending",
     "awaiting_ack": "waits for an acknowledgement",
+}
+DROP_CAUSES = {
+    "no_headroom": "no headroom left",
+    "queue_full": "queue full",
+    "watchdog": "by the PFC watchdog",
+    "stuck_receiver": "the receiver was stuck",
 }
 LISTED = 5
 
@@ -47,6 +54,17 @@ def unfinished(result: Result, most: int) -> list[dict[str, Any]]:
     rows = rows_where(result, "flows", result._columns("flows")["status"] != "completed", most)
     keys = ("flow", "src", "dst", "status", "size_bytes", "delivered_bytes")
     return [{key: row[key] for key in keys} for row in rows]
+
+
+def deadlock_cycles(result: Result, most: int) -> list[dict[str, Any]]:
+    if not result.summary.deadlocks:
+        return []
+    numbers = result._columns("deadlocks")["cycle"]
+    cycles: dict[int, dict[str, Any]] = {}
+    for row in rows_where(result, "deadlocks", numbers < most, len(numbers)):
+        cycle = cycles.setdefault(row.pop("cycle"), {"time_ns": row.pop("time_ns"), "ports": []})
+        cycle["ports"].append(row)
+    return list(cycles.values())
 
 
 def _ecn(s: Summary) -> str:
@@ -93,11 +111,24 @@ def describe(result: Result) -> Iterator[tuple[str, str]]:
     if s.drops:
         frames = result._columns("drops")["frames"]
         worst = [
-            f"{row['frames']:,} at switch {row['node']} port {row['port']} priority "
-            f"{row['priority']}: {'no headroom left' if row['lossless'] else 'queue full'}"
+            f"{row['frames']:,} at node {row['node']} port {row['port']} priority "
+            f"{row['priority']}: {DROP_CAUSES[row['cause']]}"
             for row in rows_where(result, "drops", (-frames).argsort(kind="stable"), LISTED)
         ]
         yield from _listing("Drops", worst, len(frames))
+    cycles = [
+        f"at {duration(cycle['time_ns'])}, queue {cycle['ports'][0]['queue']} of "
+        + " -> ".join(f"switch {port['node']} port {port['port']}" for port in cycle["ports"])
+        for cycle in deadlock_cycles(result, LISTED)
+    ]
+    yield from _listing("Deadlock", cycles, s.deadlocks)
+    if s.watchdog_storms:
+        storms = [
+            f"storm at {duration(row['time_ns'])} on switch {row['node']} port {row['port']} "
+            f"queue {row['queue']}"
+            for row in rows_where(result, "watchdog", result._columns("watchdog")["storm"], LISTED)
+        ]
+        yield from _listing("Watchdog", storms, s.watchdog_storms)
     stuck = [
         f"flow {row['flow']} from {row['src']} to {row['dst']} {WAITING_ON[row['status']]}"
         for row in unfinished(result, LISTED)

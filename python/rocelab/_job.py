@@ -18,6 +18,14 @@ class Job:
         core, fct, pfc, warnings = _core.read_ns3(config)
         return cls(core, str(config), warnings, (fct.name, pfc.name))
 
+    @classmethod
+    def read(cls, path: Path) -> "Job":
+        if not is_toml(path):
+            return cls.from_ns3(path)
+        from ._spec.scenario import read_toml
+
+        return read_toml(path)._job()
+
     def warn(self, message: str) -> None:
         self.warnings.append(f"{self.source}: {message}" if self.source else message)
 

@@ -18,7 +18,17 @@ Columns = dict[str, "NDArray[Any]"]
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-TABLES = ("flows", "ports", "drops", "pauses", "fabric_series", "rate_series", "queue_series")
+TABLES = (
+    "flows",
+    "ports",
+    "drops",
+    "pauses",
+    "watchdog",
+    "deadlocks",
+    "fabric_series",
+    "rate_series",
+    "queue_series",
+)
 OWN_FILES = ("summary.json", "plot.png", *(f"{table}.csv" for table in TABLES))
 
 
@@ -66,13 +76,23 @@ class Result:
 
     @cached_property
     def drops(self) -> "DataFrame":
-        """Frames that a buffer had no room for, by port and priority."""
+        """Dropped frames, by port, priority and cause."""
         return self._frame("drops")
 
     @cached_property
     def pauses(self) -> "DataFrame":
         """Each time that a priority of a port was paused or let go."""
         return self._frame("pauses")
+
+    @cached_property
+    def watchdog(self) -> "DataFrame":
+        """Each storm that a PFC watchdog declared or ended."""
+        return self._frame("watchdog")
+
+    @cached_property
+    def deadlocks(self) -> "DataFrame":
+        """The queues of each PFC deadlock, in the order in which they wait for each other."""
+        return self._frame("deadlocks")
 
     @cached_property
     def fabric_series(self) -> "DataFrame":

@@ -9,7 +9,7 @@ from ._job import Job
 from ._result import Result
 
 if TYPE_CHECKING:
-    from ._spec import Scenario
+    from ._spec.scenario import Scenario
 
 SOLVERS = ("packet",)
 
@@ -24,16 +24,19 @@ def warn_of(messages: Iterable[str]) -> None:
         warnings.warn(message, InputWarning, stacklevel=3)
 
 
+def checked_seed(seed: int) -> int:
+    if not 0 <= operator.index(seed) < 2**64:
+        raise _core.InputError(f"seed is {seed}, but must be from 0 to 2^64 - 1")
+    return int(seed)
+
+
 def run_job(
     job: Job, solver: str, seed: int, progress: Callable[[float, float], bool] | None = None
 ) -> Result:
     if solver not in SOLVERS:
         raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
-    seed = operator.index(seed)
-    if not 0 <= seed < 2**64:
-        raise _core.InputError(f"seed is {seed}, but must be from 0 to 2^64 - 1")
     with at_place(job.source):
-        return Result._from_core(_core.simulate(job.core, seed, progress), job)
+        return Result._from_core(_core.simulate(job.core, checked_seed(seed), progress), job)
 
 
 def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Result:
@@ -42,11 +45,12 @@ def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Res
     The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
     scenario is not valid; otherwise `result.summary["status"]` says why it ended.
     """
-    from ._spec import Scenario
+    from ._spec.scenario import Scenario
 
     if not isinstance(scenario, Scenario):
         raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r}")
-    result = run_job(scenario._job(), solver, seed)
-    if scenario._source is None:  # otherwise `load` has given them
-        warn_of(result.warnings)
+    job = scenario._job()
+    result = run_job(job, solver, seed)
+    given_by_load = 0 if scenario._source is None else len(job.warnings)
+    warn_of(result.warnings[given_by_load:])
     return result

@@ -9,6 +9,7 @@
 #include <rocelab/core/clock.hpp>
 #include <rocelab/core/priority.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rocelab::inline v1 {
@@ -20,7 +21,7 @@ struct BufferedFrame {
     std::int64_t bytes = 0;  ///< at most 65,535
 };
 
-enum class Admission : std::uint8_t { accept, accept_and_pause, drop };
+enum class Admission : std::uint8_t { accept, accept_and_pause, drop, drop_and_pause };
 
 /// Accounts for one switch's memory. `queue_bytes` is the egress queue that the frame would join.
 /// `release` returns true when the frame's ingress should be resumed.
@@ -45,6 +46,8 @@ public:
         std::optional<Bytes> static_threshold{};
         double lossy_alpha = 1;  ///< a lossy queue may grow to this multiple of the free pool
         Priorities lossless = {3};
+        /// One pool for all headroom. A port's `headroom` then caps what a priority draws from it.
+        std::optional<Bytes> shared_headroom{};
         /// Sets reserve and headroom aside once per port, though every lossless priority may use
         /// as much. This is ns-3's rule, and it can overcommit the memory.
         bool budget_per_port = false;
@@ -57,6 +60,7 @@ public:
             if (static_threshold) {
                 detail::require_within("static_threshold", *static_threshold, 0_B, largest);
             }
+            detail::require_within("shared_headroom", shared_headroom.value_or(0_B), 0_B, largest);
             check_alpha("lossy_alpha", lossy_alpha);
         }
     };
@@ -64,6 +68,7 @@ public:
     struct Port {
         Bytes headroom = 0_B;  ///< for each lossless priority
         double alpha = 0.125;  ///< the dynamic threshold is this multiple of the free pool
+        std::optional<Priorities> lossless{};  ///< if they differ from the switch's
 
         void check() const {
             detail::require_within("headroom", headroom, 0_B, largest);
@@ -73,16 +78,23 @@ public:
 
     static constexpr Bytes largest = 128_GiB;
 
+    /// How many reserves, and private headrooms, are set aside for a port.
+    static double shares(const Params& params, const Port& port) {
+        return params.budget_per_port ? 1 : port.lossless.value_or(params.lossless).size();
+    }
+
     /// What reserves and headroom take out of the buffer; the rest is the shared pool.
     static Bytes set_aside(const Params& params, std::span<const Port> ports) {
-        const int shares = params.budget_per_port ? 1 : params.lossless.size();
-        Bytes total;
-        for (const Port& port : ports) total += port.headroom + params.reserve;
-        return static_cast<double>(shares) * total;
+        Bytes total = params.shared_headroom.value_or(0_B);
+        for (const Port& port : ports) {
+            total += shares(params, port) *
+                     (params.reserve + (params.shared_headroom ? 0_B : port.headroom));
+        }
+        return total;
     }
 
     SharedBuffer(const Params& params, std::span<const Port> ports)
-        : groups_(ports.size() * priority_count), ports_(ports.size()), lossless_(params.lossless) {
+        : groups_(ports.size() * priority_count), ports_(ports.size()) {
         params.check();
         for (const Port& port : ports) port.check();
         const std::int64_t needed = detail::whole(set_aside(params, ports));
@@ -98,8 +110,12 @@ public:
         xon_offset_ = detail::whole(params.xon_offset);
         lossy_alpha_ = fixed_point(params.lossy_alpha);
         if (params.static_threshold) static_threshold_ = detail::whole(*params.static_threshold);
+        if (params.shared_headroom) free_headroom_ = detail::whole(*params.shared_headroom);
         for (std::size_t index = 0; index < groups_.size(); ++index) {
             const Port& port = ports[index % ports_];
+            const Priorities lossless = port.lossless.value_or(params.lossless);
+            lossless_ = lossless_ | lossless;
+            groups_[index].lossless = lossless.contains(static_cast<int>(index / ports_));
             groups_[index].headroom_size = detail::whole(port.headroom);
             groups_[index].alpha = fixed_point(params.static_threshold ? max_alpha : port.alpha);
         }
@@ -107,14 +123,14 @@ public:
 
     Admission admit(BufferedFrame frame, std::int64_t queue_bytes = 0) {
         const std::int64_t bytes = in_cells(frame.bytes);
-        if (!lossless_.contains(frame.priority)) {
+        Group& group = groups_[index_of(frame)];
+        if (!group.lossless) {
             if (!lossy_fits(bytes, queue_bytes, free_)) return Admission::drop;
             free_ -= bytes;
             lossy_bytes_ += bytes;
             return Admission::accept;
         }
         in_use_.insert(frame.priority);
-        Group& group = groups_[index_of(frame)];
         const std::int64_t shared = past_reserve(group.held + bytes);
         const std::int64_t growth = shared - past_reserve(group.held);
         if (shared <= threshold(group, free_) && growth <= free_) [[likely]] {
@@ -122,31 +138,27 @@ public:
             free_ -= growth;
             if (shared < threshold(group, free_) || shared == 0) [[likely]]
                 return Admission::accept;
-        } else if (group.headroom + bytes <= group.headroom_size) {
-            group.headroom += bytes;
-            least_headroom_ = std::min(least_headroom_, group.headroom_size - group.headroom);
-        } else {
-            least_headroom_ = 0;
-            return Admission::drop;
+        } else if (!take_headroom(group, bytes)) {
+            // With nothing held, no release would ever resume the sender.
+            return group.held > 0 && start_pausing(group) ? Admission::drop_and_pause
+                                                          : Admission::drop;
         }
-        if (group.pausing) return Admission::accept;
-        group.pausing = true;
-        ++pausing_;
-        return Admission::accept_and_pause;
+        return start_pausing(group) ? Admission::accept_and_pause : Admission::accept;
     }
 
     bool release(BufferedFrame frame) {
         std::int64_t bytes = in_cells(frame.bytes);
-        if (!lossless_.contains(frame.priority)) {
+        Group& group = groups_[index_of(frame)];
+        if (!group.lossless) {
             free_ += bytes;
             lossy_bytes_ -= bytes;
             return false;
         }
-        Group& group = groups_[index_of(frame)];
         if (group.pausing) [[unlikely]] {
             // Headroom empties first, so that all of it is there for the next pause.
             const std::int64_t from_headroom = std::min(group.headroom, bytes);
             group.headroom -= from_headroom;
+            free_headroom_ += from_headroom;
             bytes -= from_headroom;
         }
         free_ += std::min(bytes, past_reserve(group.held));
@@ -190,6 +202,7 @@ private:
         std::int64_t headroom_size = 0;
         std::int32_t alpha = 0;
         bool pausing = false;
+        bool lossless = false;
     };
 
     static constexpr int alpha_bits = 16;
@@ -201,6 +214,23 @@ private:
     }
     static std::int32_t fixed_point(double alpha) {
         return static_cast<std::int32_t>(std::lround(std::ldexp(alpha, alpha_bits)));
+    }
+
+    bool take_headroom(Group& group, std::int64_t bytes) {
+        const std::int64_t left =
+            std::min(group.headroom_size - group.headroom, free_headroom_) - bytes;
+        least_headroom_ = std::clamp<std::int64_t>(left, 0, least_headroom_);
+        if (left < 0) return false;
+        group.headroom += bytes;
+        free_headroom_ -= bytes;
+        return true;
+    }
+
+    /// False if it already was.
+    bool start_pausing(Group& group) {
+        if (std::exchange(group.pausing, true)) return false;
+        ++pausing_;
+        return true;
     }
 
     // Priority-major, so that priorities out of use stay out of the cache.
@@ -240,12 +270,13 @@ private:
     std::int64_t reserve_ = 0;
     std::int64_t static_threshold_ = unlimited;
     std::int32_t pausing_ = 0;
-    Priorities lossless_;
+    Priorities lossless_;  // on any port
     Priorities in_use_;
     std::int64_t lossy_alpha_ = 0;
     std::int64_t xon_offset_ = 0;
     std::int64_t pool_ = 0;
     std::int64_t lossy_bytes_ = 0;
+    std::int64_t free_headroom_ = unlimited;
     std::int64_t least_headroom_ = unlimited;
 };
 

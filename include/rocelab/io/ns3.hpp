@@ -31,9 +31,10 @@ inline Scenario ns3_profile() {
     nic.nak_interval = 500_us;
     nic.pacer = Pacer::Params::ns3();
     scenario.switches.buffer = {
-        .cell = 1_B, .headroom = Ns3Headroom{}, .xon_offset = 3072_B, .budget_per_port = true};
+        .cell = 1_B, .ns3_headroom = true, .xon_offset = 3072_B, .budget_per_port = true};
     scenario.switches.pfc = {
         .priorities = Priorities::all(), .timing = {.timed = false}, .response = 0_s};
+    scenario.switches.qos.ets = Ets::Params{.by_frames = true};
     return scenario;
 }
 
@@ -159,7 +160,7 @@ inline void warn_of_the_rest(Ns3Settings& settings, const Scenario& scenario, Wa
             settings.place("QLEN_MON_START")));
     });
     const auto& flows = std::get<std::vector<Flow>>(scenario.traffic.front());
-    if (std::ranges::min(flows, {}, &Flow::priority).priority == 0) {
+    if (std::ranges::any_of(flows, [](const Flow& flow) { return flow.service.priority == 0; })) {
         warnings.emplace_back(
             "priority 0 is modelled like the others, while ns-3 never pauses or marks it");
     }

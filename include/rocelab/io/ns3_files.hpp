@@ -115,7 +115,7 @@ inline std::vector<Flow> read_ns3_flows(const std::filesystem::path& path, const
                 .dst = detail::to_node("dst", words[1]),
                 .size = detail::to_number("the size", words[words.size() - 2]) * 1_B,
                 .start = detail::floor_to_nanoseconds(detail::to_number("the start", words.back())),
-                .priority = static_cast<int>(detail::to_integer("the priority", words[2], 0, 7)),
+                .service = {static_cast<int>(detail::to_integer("the priority", words[2], 0, 7))},
                 .destination_port = static_cast<std::uint16_t>(
                     has_port ? detail::to_integer("dport", words[3], 0, 65535) : 100),
             };

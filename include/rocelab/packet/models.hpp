@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <rocelab/link/loss.hpp>
-#include <rocelab/qos/scheduler.hpp>
+#include <rocelab/qos/ets.hpp>
 #include <rocelab/scenario/ecmp.hpp>
 #include <rocelab/scenario/scenario.hpp>
 #include <span>
@@ -43,8 +43,8 @@ struct Models {
     static Red marker(const PortInfo& /*port*/, const Red::Params& params) { return Red(params); }
 
     /// A `Scheduler`.
-    static RoundRobin scheduler(const PortInfo& /*port*/, Priorities strict) {
-        return RoundRobin(strict);
+    static Ets scheduler(const PortInfo& /*port*/, const Ets::Params& params) {
+        return Ets(params);
     }
 
     /// A `BufferPolicy`.

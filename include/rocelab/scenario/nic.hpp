@@ -6,8 +6,11 @@
 #include <rocelab/cc/dcqcn.hpp>
 #include <rocelab/cc/pacer.hpp>
 #include <rocelab/core/priority.hpp>
+#include <rocelab/qos/ets.hpp>
 #include <rocelab/scenario/limits.hpp>
+#include <rocelab/scenario/topology.hpp>
 #include <variant>
+#include <vector>
 
 namespace rocelab::inline v1 {
 
@@ -17,6 +20,15 @@ using CongestionControl =
 /// Caps a QP's unacknowledged payload at a bandwidth-delay product. RoCE NICs have no such cap;
 /// ns-3 studies often add one.
 enum class Window : std::uint8_t { none, path_bdp, largest_bdp };
+
+/// The QoS settings of some hosts. What is left out is as on the switches.
+struct HostQos {
+    std::vector<NodeId> hosts{};      ///< all if empty
+    bool willing = false;             ///< whether DCBX may replace these settings with the switch's
+    std::optional<Priorities> pfc{};  ///< the priorities whose pauses it obeys
+    std::optional<Ets::Params> ets{};
+    std::optional<DscpMap> dscp{};
+};
 
 /// The settings that all hosts share.
 struct NicConfig {
@@ -28,7 +40,8 @@ struct NicConfig {
     Time timeout = 16384.0 * 4.096_us;
     int retries = 7;  ///< timeouts in a row that a QP survives
     Window window = Window::none;
-    bool scale_window = false;  ///< by the QP's rate over the line rate
+    bool scale_window = false;   ///< by the QP's rate over the line rate
+    std::vector<HostQos> qos{};  ///< a host follows the last that lists it
 
     // The rest stands in for habits of the ns-3 RDMA simulator.
     bool cnp_on_ack = false;             ///< a flag on the ACK replaces the CNP
@@ -48,6 +61,8 @@ struct NicConfig {
         const Time interval = connectx != nullptr ? connectx->min_time_between_cnps : 0_us;
         return {{.interval = interval, .delay = cnp_delay, .remember_marks = false}};
     }
+
+    [[nodiscard]] bool sends_cnps() const { return !cnp_on_ack && notification(); }
 
     void check() const {
         detail::require_whole_bytes("mtu", mtu, 1_B, limits::mtu);

@@ -18,6 +18,7 @@ enum class Status : std::uint8_t {
     completed,
     retries_exhausted,
     deadlock,
+    pause_storm,
     stop_time,
     interrupted
 };
@@ -32,9 +33,20 @@ enum class FlowStatus : std::uint8_t {
     awaiting_ack
 };
 
-constexpr std::string_view to_string(Status status) {
+/// A lossless priority drops at the ingress port whose headroom ran out, and a lossy one at the
+/// egress port whose queue was full.
+enum class DropCause : std::uint8_t { no_headroom, queue_full, watchdog, stuck_receiver };
+
+constexpr std::string_view to_string(DropCause cause) {
     constexpr auto names = std::to_array<std::string_view>(
-        {"not_run", "completed", "retries_exhausted", "deadlock", "stop_time", "interrupted"});
+        {"no_headroom", "queue_full", "watchdog", "stuck_receiver"});
+    return names[static_cast<std::size_t>(cause)];
+}
+
+constexpr std::string_view to_string(Status status) {
+    constexpr auto names =
+        std::to_array<std::string_view>({"not_run", "completed", "retries_exhausted", "deadlock",
+                                         "pause_storm", "stop_time", "interrupted"});
     return names[static_cast<std::size_t>(status)];
 }
 
@@ -94,13 +106,11 @@ struct PortResult {
     bool operator==(const PortResult&) const = default;
 };
 
-/// Frames that a buffer had no room for. A lossless priority drops at the ingress port whose
-/// headroom ran out, and a lossy one at the egress port whose queue was full.
 struct DropResult {
     NodeId node = 0;
     std::uint32_t port = 0;
     int priority = 0;
-    bool lossless = false;
+    DropCause cause = DropCause::no_headroom;
     std::int64_t frames = 0;
     std::int64_t bytes = 0;
 
@@ -117,6 +127,27 @@ struct PauseEvent {
     bool paused = false;
 
     bool operator==(const PauseEvent&) const = default;
+};
+
+/// The watchdog declaring a storm on a queue, or its end.
+struct WatchdogEvent {
+    Picoseconds time{};
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    int queue = 0;
+    bool storm = false;
+
+    bool operator==(const WatchdogEvent&) const = default;
+};
+
+/// An egress queue in a PFC deadlock. Each waits for the next of its cycle, and the last for the
+/// first.
+struct DeadlockedQueue {
+    std::int64_t cycle = 0;
+    Picoseconds time{};  ///< when the cycle closed
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    int queue = 0;
 };
 
 // A sample's rates and counts cover the span since the sample before.
@@ -168,7 +199,9 @@ struct Summary {
     std::int64_t cnps = 0;
     std::int64_t pfc_pause_events = 0;
     std::int64_t pfc_pause_frames = 0;
-    std::int64_t drops = 0;  ///< by buffers
+    std::int64_t watchdog_storms = 0;
+    std::int64_t deadlocks = 0;
+    std::int64_t drops = 0;  ///< by nodes
     std::int64_t link_losses = 0;
     std::int64_t retransmitted_packets = 0;
     std::int64_t timeouts = 0;
@@ -190,6 +223,8 @@ struct Result {
     std::vector<PortResult> ports;
     std::vector<DropResult> drops;
     std::vector<PauseEvent> pauses;  ///< in time order; a warning says if there were too many
+    std::vector<WatchdogEvent> watchdog;
+    std::vector<DeadlockedQueue> deadlocks;
     std::vector<FabricSample> fabric_series;
     std::vector<RateSample> rate_series;
     std::vector<QueueSample> queue_series;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <rocelab/link/wire_format.hpp>
 #include <rocelab/scenario/fabrics.hpp>
+#include <rocelab/scenario/faults.hpp>
 #include <rocelab/scenario/nic.hpp>
 #include <rocelab/scenario/switch.hpp>
 #include <rocelab/scenario/traffic.hpp>
@@ -39,6 +40,7 @@ struct Scenario {
     std::vector<Traffic> traffic{};
     NicConfig nic{};
     SwitchConfig switches{};
+    std::vector<Fault> faults{};
     WireFormat wire{};
     Time stop = limits::time;  ///< the run ends here at the latest
     Sampling sampling{};

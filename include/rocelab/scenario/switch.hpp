@@ -5,14 +5,18 @@
 #include <rocelab/buffer/pfc.hpp>
 #include <rocelab/buffer/red.hpp>
 #include <rocelab/buffer/shared_buffer.hpp>
-#include <variant>
+#include <rocelab/buffer/watchdog.hpp>
+#include <rocelab/qos/ets.hpp>
+#include <vector>
 
 namespace rocelab::inline v1 {
 
-/// Enough for the worst case on each link, given the scenario's frames, cells and delays.
-struct AutoHeadroom {};
-/// ns-3's rule: three times what the link holds in one direction.
-struct Ns3Headroom {};
+/// The headroom of ports of one speed, up to a length of cable, as in SONiC's lookup tables.
+struct HeadroomRow {
+    Rate speed{};
+    Length cable{};
+    Bytes headroom{};
+};
 
 /// See `SharedBuffer`. What is left out is worked out for each switch.
 struct BufferConfig {
@@ -20,7 +24,12 @@ struct BufferConfig {
     std::optional<Bytes> size{};
     Bytes cell = 256_B;
     Bytes reserve = 4096_B;
-    std::variant<AutoHeadroom, Bytes, Ns3Headroom> headroom{};
+    /// Left out: the shortest row of `headroom_table` that covers the link, or else the worst case
+    /// of `IeeeHeadroom` for the scenario's frames, cells and delays.
+    std::optional<Bytes> headroom{};
+    std::vector<HeadroomRow> headroom_table{};
+    bool ns3_headroom = false;  ///< three times what the link holds, in place of the worst case
+    std::optional<Bytes> shared_headroom{};
     double alpha = 0.125;
     std::map<Rate, double> alpha_by_speed{};  ///< of the ingress port; `alpha` serves the rest
     std::optional<Bytes> static_threshold{};
@@ -34,11 +43,13 @@ struct PfcConfig {
     std::optional<Priorities> priorities{};
     PauseTiming::Params timing{};
     std::optional<Time> response{};  ///< left out: the IEEE limit for the link's speed
+    std::optional<PfcWatchdog::Params> watchdog{};
 };
 
 /// What is left out comes from `Red::Params::for_speed`.
 struct EcnConfig {
     bool enabled = true;
+    Priorities priorities = Priorities::all();
     MarkPoint point = MarkPoint::dequeue;
     std::optional<Bytes> kmin{};
     std::optional<Bytes> kmax{};
@@ -62,11 +73,20 @@ struct EcnConfig {
     }
 };
 
+struct QosConfig {
+    /// Left out: a queue for each priority, with CNPs' strict and the others' shares equal.
+    std::optional<Ets::Params> ets{};
+    DscpMap dscp{};
+    bool willing =
+        false;  ///< whether a port takes over the ETS and PFC settings of an unwilling NIC
+};
+
 /// The settings that all switches share.
 struct SwitchConfig {
     BufferConfig buffer{};
     PfcConfig pfc{};
     EcnConfig ecn{};
+    QosConfig qos{};
     Time latency = 0_ns;  ///< of the pipeline, from a frame's arrival to its admission
 };
 

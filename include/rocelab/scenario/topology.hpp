@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <rocelab/core/clock.hpp>
+#include <rocelab/link/fibre.hpp>
 #include <rocelab/scenario/limits.hpp>
 #include <span>
 #include <string>
@@ -24,9 +25,6 @@ struct LinkSpec {
         detail::require_within("loss", loss, 0, 1);
     }
 };
-
-/// Flight time in fibre, at 5 ns a metre.
-inline Time fibre_delay(Length cable) { return cable.value() * 5_ns; }
 
 struct Link : LinkSpec {
     NodeId a = 0;

@@ -10,13 +10,26 @@
 
 namespace rocelab::inline v1 {
 
+/// How a flow's packets are classed and cut.
+struct Service {
+    int priority = 3;
+    std::optional<int> dscp{};   ///< replaces `priority`: each end maps it by its own table
+    std::optional<Bytes> mtu{};  ///< the NIC's if left out
+
+    void check() const {
+        detail::require_priority("priority", priority);
+        if (dscp) detail::require_within("dscp", *dscp, 0, 63);
+        if (mtu) detail::require_whole_bytes("mtu", *mtu, 1_B, limits::mtu);
+    }
+};
+
 /// One RDMA WRITE on a QP of its own.
 struct Flow {
     NodeId src = 0;
     NodeId dst = 0;
     Bytes size{};
     Time start{};
-    int priority = 3;
+    Service service{};
     std::optional<std::uint16_t> source_port{};  ///< drawn from the seed if left out
     std::uint16_t destination_port = 4791;
 
@@ -26,7 +39,7 @@ struct Flow {
         detail::require(src != dst, "src and dst are both {}", src);
         detail::require_whole_bytes("size", size, 1_B, limits::flow_size);
         detail::require_within("start", start, 0_s, limits::time);
-        detail::require_priority("priority", priority);
+        service.check();
     }
 };
 
@@ -38,7 +51,7 @@ struct Incast {
     Bytes size{};
     std::int64_t flows_per_sender = 1;
     Time start{};
-    int priority = 3;
+    Service service{};
 };
 
 /// Each host sends one flow and receives one, paired at random.
@@ -46,7 +59,7 @@ struct Permutation {
     Bytes size{};
     std::vector<NodeId> hosts{};  ///< all if empty
     Time start{};
-    int priority = 3;
+    Service service{};
     std::optional<std::uint64_t> seed{};  ///< fixes the pairs, whatever the seed of the run
 };
 
@@ -58,7 +71,7 @@ struct Poisson {
     std::optional<std::int64_t> flows{};
     std::vector<NodeId> hosts{};  ///< all if empty
     Time start{};
-    int priority = 3;
+    Service service{};
     std::optional<std::uint64_t> seed{};  ///< fixes the flows, whatever the seed of the run
 };
 

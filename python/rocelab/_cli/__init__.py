@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .._core import InputError, version
-from . import run
+from . import check, export, headroom, run
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -16,7 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rocelab {version}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run,):
+    for module in (run, headroom, check, export):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

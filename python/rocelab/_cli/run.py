@@ -6,13 +6,13 @@ import time
 from pathlib import Path
 
 from .._core import InputError
-from .._describe import describe, unfinished
+from .._describe import deadlock_cycles, describe, unfinished
 from .._files import replacing
-from .._job import Job, is_toml
+from .._job import Job
 from .._simulate import SOLVERS, run_job
 from . import terminal
 
-UNFINISHED_IN_JSON = 100
+LISTED_IN_JSON = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,18 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="write CSV files and a plot here")
 
 
-def _read(path: Path) -> Job:
-    if not is_toml(path):
-        return Job.from_ns3(path)
-    from .._spec.scenario import read_toml
-
-    return read_toml(path)._job()
-
-
 def main(options: argparse.Namespace) -> int:
     if options.threads < 1:
         raise InputError(f"--threads is {options.threads}, but must be at least 1")
-    job = _read(options.scenario)
+    job = Job.read(options.scenario)
     if options.threads > 1:
         job.warnings.append(f"--threads is {options.threads}, but the solver runs on one thread")
     terminal.warn(job.warnings)
@@ -51,7 +43,9 @@ def main(options: argparse.Namespace) -> int:
     if options.out:
         result.save(options.out)
     if options.json:
-        record = {**result._record(), "unfinished": unfinished(result, UNFINISHED_IN_JSON)}
+        record = result._record()
+        record["unfinished"] = unfinished(result, LISTED_IN_JSON)
+        record["deadlock_cycles"] = deadlock_cycles(result, LISTED_IN_JSON)
         print(json.dumps(record, indent=2))
     else:
         work = f"{result.summary.packet_hops:,} packet-hops in {elapsed:.2f} s"

@@ -1,5 +1,6 @@
 """What commands print."""
 
+import json
 import signal
 import sys
 import time
@@ -16,19 +17,23 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def print_fields(rows: Iterable[tuple[str, str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
+    """Labels in a column, and their texts beside them, wrapped to a terminal's width."""
+    import shutil
+    import textwrap
 
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    width = None if sys.stdout.isatty() else 200
-    console = Console(markup=False, highlight=False, emoji=False, width=width)
-    with console.capture() as output:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in output.get().splitlines()))
+    rows = [(label, "".join(c if c.isprintable() else "?" for c in text)) for label, text in rows]
+    margin = max(len(label) for label, _ in rows) + 2
+    width = max(shutil.get_terminal_size().columns, margin + 20) if sys.stdout.isatty() else 10**6
+    for label, text in rows:
+        indent = " " * (margin + len(text) - len(text.lstrip()))
+        print(textwrap.fill(f"{label:<{margin}}{text}", width, subsequent_indent=indent))
+
+
+def show(record: object, rows: Iterable[tuple[str, str]], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(record, indent=2))
+    else:
+        print_fields(rows)
 
 
 def _bar(stack: ExitStack) -> Callable[[float], None]:

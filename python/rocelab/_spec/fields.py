@@ -71,6 +71,7 @@ def _no_flag(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_no_flag)]
 Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_no_flag)]
 Priority = Annotated[int, Field(ge=0, le=7), BeforeValidator(_no_flag)]
+Dscp = Annotated[int, Field(ge=0, le=63), BeforeValidator(_no_flag)]
 Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_no_flag)]
 
 
@@ -82,6 +83,13 @@ def keyword(value: Any) -> Any:
 
 
 Keyword = BeforeValidator(keyword)
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMany = BeforeValidator(_as_list)
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:

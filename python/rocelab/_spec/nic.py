@@ -4,7 +4,8 @@ from .. import _core
 from .._job import Job
 from .base import Section
 from .dcqcn import AnyDcqcn
-from .fields import Count, Keyword, Priority, Size, Time
+from .fields import Count, Keyword, OneOrMany, Priority, Size, Time
+from .qos import HostQos
 
 
 class Nic(Section):
@@ -22,9 +23,10 @@ class Nic(Section):
     scale_window: bool | None = None
     vlan: bool | None = None
     ipv6: bool | None = None
+    qos: Annotated[tuple[HostQos, ...], OneOrMany] | None = None
 
     def _apply(self, job: Job) -> None:
-        nic = self._fill(job.core.nic, but=("cc", "dcqcn", "window", "vlan", "ipv6"))
+        nic = self._fill(job.core.nic, but=("cc", "dcqcn", "window", "vlan", "ipv6", "qos"))
         if self.cc == "none":
             nic.cc = _core.NoControl()
             if self.dcqcn:

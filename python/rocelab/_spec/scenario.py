@@ -1,9 +1,9 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import PrivateAttr, field_validator, model_validator
+from pydantic import PrivateAttr, model_validator
 
 from .._core import InputError
 from .._files import StrPath, at_place, read_text, replacing
@@ -12,7 +12,8 @@ from .._simulate import warn_of
 from .base import Section
 from .dcqcn import Ns3Dcqcn
 from .fabric import Fabric
-from .fields import Count, File, Time
+from .faults import Fault
+from .fields import Count, File, OneOrMany, Time
 from .nic import Nic
 from .switch import Switch
 from .traffic import Traffic
@@ -46,14 +47,10 @@ class Scenario(Section):
     nic: Nic | None = None
     switch: Switch | None = None
     sampling: Sampling | None = None
-    traffic: tuple[Traffic, ...] | None = None
+    traffic: Annotated[tuple[Traffic, ...], OneOrMany] | None = None
+    faults: Annotated[tuple[Fault, ...], OneOrMany] | None = None
 
     _source: str | None = PrivateAttr(None)
-
-    @field_validator("traffic", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, dict | Section) else given
 
     @model_validator(mode="after")
     def _complete(self) -> "Scenario":
@@ -107,7 +104,10 @@ class Scenario(Section):
         if self.nic:
             self.nic._apply(job)
         if self.switch:
-            self.switch._apply(job.core.switch)
+            self.switch._apply(job)
+        if self.nic and self.nic.qos:  # they amend the switches' settings
+            job.core.nic.qos = [host._struct(job) for host in self.nic.qos]
+        job.core.faults = [fault._struct() for fault in self.faults or ()]
         if self.sampling:
             self.sampling._fill(job.core.sampling)
         if self.traffic is not None:

@@ -3,8 +3,11 @@ from typing import Annotated, Any, Literal
 from pydantic import model_validator
 
 from .. import _core
+from .._files import at_place
+from .._job import Job
 from .base import Section
-from .fields import Count, Keyword, Number, Priority, Rate, Size, Time
+from .fields import Count, File, Keyword, Length, Number, OneOrMany, Priority, Rate, Size, Time
+from .qos import Qos
 
 
 class Red(Section):
@@ -24,6 +27,7 @@ class Ecn(Section):
     """Marking on all switch ports. Thresholds that are left out suit each port's speed."""
 
     enabled: bool | None = None
+    priorities: tuple[Priority, ...] | None = None
     point: Annotated[Literal["enqueue", "dequeue"], Keyword] | None = None
     kmin: Size | None = None
     kmax: Size | None = None
@@ -43,11 +47,32 @@ class Ecn(Section):
             ecn.point = getattr(_core.MarkPoint, self.point)
         if self.by_speed is not None:
             ecn.by_speed = {speed: red._fill(_core.Red()) for speed, red in self.by_speed.items()}
-        elif ecn.by_speed:  # from an ns-3 config, and what is set here goes before it
+        elif ecn.by_speed:  # from an ns-3 or SONiC file, and what is set here goes before it
             ecn.by_speed = {
-                speed: self._fill(red, but=("enabled", "point"))
+                speed: self._fill(red, but=("enabled", "point", "priorities"))
                 for speed, red in ecn.by_speed.items()
             }
+
+
+class Watchdog(Section):
+    """The PFC watchdog. By default it polls every 200 ms, or as often as its times need."""
+
+    action: Annotated[Literal["drop", "forward", "alert"], Keyword] | None = None
+    detection_time: Time | None = None
+    restoration_time: Time | None = None
+    poll_interval: Time | None = None
+    detector: Annotated[Literal["spectrum", "broadcom"], Keyword] | None = None
+
+    def _over(self, current: _core.Watchdog | None) -> _core.Watchdog:
+        watchdog = self._fill(current or _core.Watchdog(), but=("action", "detector"))
+        if self.poll_interval is None:
+            times = watchdog.poll_interval, watchdog.detection_time, watchdog.restoration_time
+            watchdog.poll_interval = min(times)
+        if self.action:
+            watchdog.action = getattr(_core.WatchdogAction, self.action)
+        if self.detector:
+            watchdog.detector = getattr(_core.WatchdogDetector, self.detector)
+        return watchdog
 
 
 class Pfc(Section):
@@ -57,12 +82,23 @@ class Pfc(Section):
     quanta: Count | None = None
     refresh: Number | None = None
     response: Time | None = None
+    watchdog: Watchdog | None = None
 
     def _apply(self, pfc: _core.Pfc) -> None:
-        self._fill(pfc, but=("quanta", "refresh"))
-        self._fill(pfc.timing, but=("priorities", "response"))
+        self._fill(pfc, but=("quanta", "refresh", "watchdog"))
+        self._fill(pfc.timing, but=("priorities", "response", "watchdog"))
+        if self.watchdog:
+            pfc.watchdog = self.watchdog._over(pfc.watchdog)
         if self.quanta is not None or self.refresh is not None:
             pfc.timing.timed = True
+
+
+class HeadroomRow(Section):
+    """The headroom of ports of one speed, up to a length of cable."""
+
+    speed: Rate
+    cable: Length
+    headroom: Size
 
 
 class Buffer(Section):
@@ -72,6 +108,8 @@ class Buffer(Section):
     cell: Size | None = None
     reserve: Size | None = None
     headroom: Size | None = None
+    headroom_table: tuple[HeadroomRow, ...] | None = None
+    shared_headroom: Size | None = None
     alpha: Number | None = None
     static_threshold: Size | None = None
     xon_offset: Size | None = None
@@ -81,27 +119,48 @@ class Buffer(Section):
     def _one_threshold(self) -> "Buffer":
         if self.alpha is not None and self.static_threshold is not None:
             raise ValueError("give alpha or static_threshold, not both")
+        if self.headroom is not None and self.headroom_table:
+            raise ValueError("give headroom or headroom_table, not both")
         return self
 
     def _apply(self, buffer: _core.Buffer) -> None:
-        self._fill(buffer)
+        self._fill(buffer, but=("headroom_table",))
+        if self.headroom is not None or self.headroom_table is not None:
+            rows = self.headroom_table or ()
+            buffer.headroom_table = [row._fill(_core.HeadroomRow()) for row in rows]
         if self.alpha is not None:
             buffer.alpha_by_speed = {}
+            buffer.static_threshold = None
 
 
 class Switch(Section):
-    """The settings that all switches share."""
+    """The settings that all switches share.
 
+    With `sonic`, they start from those configuration files, and the other settings amend them.
+    """
+
+    sonic: Annotated[tuple[File, ...], OneOrMany] | None = None
+    asic: str | None = None
     buffer: Buffer | None = None
     pfc: Pfc | None = None
     ecn: Ecn | None = None
+    qos: Qos | None = None
     latency: Time | None = None
 
-    def _apply(self, switch: _core.Switch) -> None:
-        self._fill(switch, but=("buffer", "pfc", "ecn"))
+    def _apply(self, job: Job) -> None:
+        switch = self._fill(job.core.switch, but=self.model_fields_set - {"latency"})
+        if self.asic:
+            with at_place("switch"):
+                switch.buffer.cell = _core.Asic.named(self.asic).cell
+        if self.sonic:
+            from .._sonic.profile import read_profile
+
+            read_profile(self.sonic, self.asic, job.warnings)._apply(job)
         if self.buffer:
             self.buffer._apply(switch.buffer)
         if self.pfc:
             self.pfc._apply(switch.pfc)
         if self.ecn:
             self.ecn._apply(switch.ecn)
+        if self.qos:
+            self.qos._apply(job)

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from .. import _core
 from .._job import Job
 from .base import Section, chosen_by
-from .fields import Count, File, Keyword, Number, Priority, Seed, Size, Time
+from .fields import Count, Dscp, File, Keyword, Number, Priority, Seed, Size, Time
 
 Hosts = Annotated[tuple[Count, ...], Field(min_length=1)]
 
@@ -18,6 +18,14 @@ def _is_list(value: object) -> str:
 class Pattern(Section):
     start: Time | None = None
     priority: Priority | None = None
+    dscp: Dscp | None = None
+    mtu: Size | None = None
+
+    @model_validator(mode="after")
+    def _one_class(self) -> "Pattern":
+        if self.priority is not None and self.dscp is not None:
+            raise ValueError("give priority or dscp, not both")
+        return self
 
 
 class Flow(Pattern):

@@ -21,16 +21,18 @@ struct Connections {
         Phase phase = Phase::not_started;
         bool competing = false;  ///< ready or asleep in its port's arbiter
         bool timer_set = false;
-        std::uint8_t priority = 0;
+        std::uint8_t priority = 0;  ///< as switches class it
         std::uint32_t route = 0;
         typename Controller::State control;
         Pacer::State pacing{};
         BitsPerSecond line = 0;
         std::int64_t window_bytes = 0;
-        std::int32_t first_frame = 0;
-        std::int32_t last_frame = 0;
+        std::uint16_t first_frame = 0;
+        std::uint16_t full_frame = 0;
+        std::uint16_t last_frame = 0;
+        std::uint16_t mtu = 0;
         std::uint32_t port = 0;
-        QpArbiter::Seat seat = 0;
+        QpArbiter::Seat seat = 0;  ///< until it starts, only its queue
         std::int64_t cnps = 0;
         std::int64_t timeouts = 0;
         Picoseconds ended{};
@@ -41,6 +43,8 @@ struct Connections {
         std::int64_t bytes_left = 0;
         std::uint32_t route = 0;
         std::uint32_t port = 0;
+        std::int32_t mtu = 0;
+        int queue = 0;  ///< of its ACKs
         CnpGenerator::State notification{};
         std::int64_t marked = 0;
     };
@@ -49,8 +53,6 @@ struct Connections {
         : controller(std::move(rate_controller)),
           nic(plan.scenario().nic),
           pacer(nic.pacer),
-          mtu(whole(nic.mtu)),
-          full_frame(whole(plan.scenario().wire.data_frame(nic.mtu, false))),
           ack_frame(whole(plan.scenario().wire.ack)),
           cnp_frame(whole(plan.scenario().wire.cnp)),
           gap(whole(plan.scenario().wire.gap)),
@@ -67,7 +69,7 @@ struct Connections {
     [[nodiscard]] std::int64_t frame_bytes(const Sender& sender, std::int64_t psn) const {
         if (psn == sender.requester.packets() - 1) [[unlikely]]
             return sender.last_frame;
-        return psn == 0 ? sender.first_frame : full_frame;
+        return psn == 0 ? sender.first_frame : sender.full_frame;
     }
 
     /// Whether `packets` in flight fill the sender's window at this rate.
@@ -77,7 +79,7 @@ struct Connections {
             return false;
         const double share =
             nic.scale_window ? static_cast<double>(rate) / static_cast<double>(sender.line) : 1;
-        return packets * mtu >=
+        return packets * sender.mtu >=
                static_cast<std::int64_t>(share * static_cast<double>(sender.window_bytes));
     }
 
@@ -91,8 +93,6 @@ struct Connections {
     NicConfig nic;
     Pacer pacer;
     std::optional<CnpGenerator> notifier;
-    std::int64_t mtu;
-    std::int64_t full_frame;
     std::int64_t ack_frame;
     std::int64_t cnp_frame;
     std::int64_t gap;
@@ -107,23 +107,33 @@ private:
     void add(const Plan& plan, const Flow& flow, const rocelab::detail::Routes::OfFlow& route,
              std::span<const std::uint32_t> steps) {
         const WireFormat& wire = plan.scenario().wire;
+        const auto size = [](Bytes frame) { return static_cast<std::uint16_t>(whole(frame)); };
+        const auto queue_at = [&](NodeId host) {
+            return plan.qos().of_host(host).ets.queues.queue(plan.priority_at(host, flow));
+        };
+        const std::uint16_t mtu = size(plan.mtu(flow));
         const std::int64_t bytes = whole(flow.size);
         const std::int64_t packets = (bytes + mtu - 1) / mtu;
         const Bytes tail = rocelab::detail::as_bytes(bytes - (packets - 1) * mtu);
         const std::uint32_t port = steps[route.data];
         const BitsPerSecond line = whole(plan.link(plan.ports().of(flow.src)[port]).speed);
-        senders.push_back(
-            {.requester = Requester(packets),
-             .priority = static_cast<std::uint8_t>(flow.priority),
-             .route = route.data + 1,
-             .control = controller.start(line),
-             .line = line,
-             .window_bytes = route.window_bytes,
-             .first_frame = static_cast<std::int32_t>(whole(wire.data_frame(nic.mtu, true))),
-             .last_frame = static_cast<std::int32_t>(whole(wire.data_frame(tail, packets == 1))),
-             .port = port});
-        receivers.push_back(
-            {.bytes_left = bytes, .route = route.acks + 1, .port = steps[route.acks]});
+        senders.push_back({.requester = Requester(packets),
+                           .priority = static_cast<std::uint8_t>(flow.service.priority),
+                           .route = route.data + 1,
+                           .control = controller.start(line),
+                           .line = line,
+                           .window_bytes = route.window_bytes,
+                           .first_frame = size(wire.data_frame(plan.mtu(flow), true)),
+                           .full_frame = size(wire.data_frame(plan.mtu(flow), false)),
+                           .last_frame = size(wire.data_frame(tail, packets == 1)),
+                           .mtu = mtu,
+                           .port = port,
+                           .seat = static_cast<QpArbiter::Seat>(queue_at(flow.src))});
+        receivers.push_back({.bytes_left = bytes,
+                             .route = route.acks + 1,
+                             .port = steps[route.acks],
+                             .mtu = mtu,
+                             .queue = queue_at(flow.dst)});
     }
 };
 

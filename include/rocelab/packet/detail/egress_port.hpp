@@ -18,63 +18,81 @@ template <class Models>
 class alignas(64) EgressPort {
 public:
     EgressPort(const Plan& plan, const PortEnd& end, const Models& models)
-        : link_(plan, end, models.errors(port_info(plan, end))),
+        : map_(plan.qos().of(end).ets.queues),
+          link_(plan, end, models.errors(port_info(plan, end))),
           marker_(models.marker(port_info(plan, end), plan.red(end))),
-          scheduler_(models.scheduler(port_info(plan, end), strict_priorities(plan))) {
+          marked_(plan.scenario().switches.ecn.priorities),
+          scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)) {
         if constexpr (std::same_as<decltype(marker_), Red>) unmarked_up_to_ = marker_.kmin_bytes();
     }
 
     [[nodiscard]] Picoseconds free_at() const { return link_.free_at(); }
     [[nodiscard]] bool has_packet_ready() const { return !(backlog_ - paused_).empty(); }
-    [[nodiscard]] Priorities paused() const { return paused_; }
+    [[nodiscard]] Queues paused() const { return paused_; }
+    [[nodiscard]] Queues backlog() const { return backlog_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
-    [[nodiscard]] std::int64_t queue_bytes(int priority) const {
-        return queue_of(priority).bytes();
-    }
+    [[nodiscard]] int queue_for(Packet packet) const { return map_.queue(packet.priority()); }
+    [[nodiscard]] std::int64_t queue_bytes(int queue) const { return fifo(queue).bytes(); }
 
     [[nodiscard]] std::int64_t queue_bytes() const {
         std::int64_t total = 0;
-        for (const int priority : backlog_) total += queue_bytes(priority);
+        for (const int queue : backlog_) total += queue_bytes(queue);
         return total;
     }
 
+    /// Calls `visit(queue, packet)`.
+    void for_each_queued(auto visit) const {
+        for (const int queue : backlog_)
+            fifo(queue).for_each([&](Packet packet) { visit(queue, packet); });
+    }
+
     /// In a large fabric, a port has left the cache since its last window.
-    void prefetch(int priority) const {
+    void prefetch(int queue) const {
         __builtin_prefetch(this);
         __builtin_prefetch(&marker_);
-        __builtin_prefetch(&queue_of(priority));
+        __builtin_prefetch(&fifo(queue));
         link_.prefetch();
     }
 
-    void set_paused(Priorities paused) { paused_ = paused; }
+    void set_paused(Queues paused) { paused_ = paused; }
+    /// The queues that have sent since this was last called.
+    Queues take_sent() { return std::exchange(sent_, {}); }
 
-    /// Whether a packet could leave in the instant that it came. The port is caught up to `now`.
-    [[nodiscard]] bool is_idle(Picoseconds now, int priority) const {
-        return free_at() < now && !paused_.contains(priority);
+    /// Empties a queue, and returns what it held.
+    Fifo flush(int queue) {
+        backlog_.erase(queue);
+        return std::exchange(fifo(queue), {});
     }
 
-    void forward(Picoseconds now, Packet packet, Calendar& calendar) {
+    /// Whether a packet could leave in the instant that it came. The port is caught up to `now`.
+    [[nodiscard]] bool is_idle(Picoseconds now, int queue) const {
+        return free_at() < now && !paused_.contains(queue);
+    }
+
+    void forward(Picoseconds now, int queue, Packet packet, Calendar& calendar) {
         mark(packet, 0);
+        sent_.insert(queue);
         link_.send(now, packet, calendar);
     }
 
-    void enqueue(Packet packet) {
-        Fifo& queue = queue_of(packet.priority());
-        if (marker_.point() == MarkPoint::enqueue) mark(packet, queue.bytes());
-        queue.push(packet);
-        backlog_.insert(packet.priority());
-        peak_queue_ = std::max(peak_queue_, queue.bytes());
+    void enqueue(int queue, Packet packet) {
+        Fifo& waiting = fifo(queue);
+        if (marker_.point() == MarkPoint::enqueue) mark(packet, waiting.bytes());
+        waiting.push(packet);
+        backlog_.insert(queue);
+        peak_queue_ = std::max(peak_queue_, waiting.bytes());
     }
 
     /// Sends the next packet at `now`, and returns it.
     Packet dequeue(Picoseconds now, Calendar& calendar) {
-        const Priorities ready = backlog_ - paused_;
-        const int priority = ready.several() ? scheduler_.select(ready) : ready.lowest();
-        Fifo& queue = queue_of(priority);
-        Packet packet = queue.pop();
-        backlog_ = backlog_ - Priorities::from_bits((queue.empty() ? 1U : 0U) << priority);
-        if (ready.several()) scheduler_.charge(priority, packet.bytes());
-        if (marker_.point() == MarkPoint::dequeue) mark(packet, queue.bytes());
+        const Queues ready = backlog_ - paused_;
+        const int queue = ready.several() ? scheduler_.select(ready) : ready.lowest();
+        Fifo& waiting = fifo(queue);
+        Packet packet = waiting.pop();
+        backlog_ = backlog_ - Queues::from_bits((waiting.empty() ? 1U : 0U) << queue);
+        sent_.insert(queue);
+        if (ready.several()) scheduler_.charge(queue, link_.wire_bytes(packet));
+        if (marker_.point() == MarkPoint::dequeue) mark(packet, waiting.bytes());
         link_.send(now, packet, calendar);
         return packet;
     }
@@ -86,10 +104,10 @@ public:
     /// Takes sorted arrivals and runs up to `end`, on its own. The buffer must have room for all.
     void run(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer,
              Calendar& calendar) {
-        Priorities present = backlog_;
+        Queues present = backlog_;
         std::int64_t bytes = 0;
         for (const Packet packet : arrivals) {
-            present.insert(packet.priority());
+            present.insert(queue_for(packet));
             bytes += packet.bytes();
         }
         if (present.several() || !paused_.empty() || marker_.point() == MarkPoint::enqueue)
@@ -107,13 +125,15 @@ public:
     }
 
 private:
-    Fifo& queue_of(int priority) { return queues_[static_cast<std::size_t>(priority)]; }
-    [[nodiscard]] const Fifo& queue_of(int priority) const {
-        return queues_[static_cast<std::size_t>(priority)];
+    Fifo& fifo(int queue) { return queues_[static_cast<std::size_t>(queue)]; }
+    [[nodiscard]] const Fifo& fifo(int queue) const {
+        return queues_[static_cast<std::size_t>(queue)];
     }
 
     void mark(Packet& packet, std::int64_t queue_bytes) {
-        if (queue_bytes <= unmarked_up_to_ || packet.kind() != Kind::data) return;
+        if (queue_bytes <= unmarked_up_to_ || packet.kind() != Kind::data ||
+            !marked_.contains(packet.priority()))
+            return;
         const bool marked = marker_.marks(queue_bytes, link_.random());
         packet.mark(marked);
         marks_ += marked ? 1 : 0;
@@ -128,11 +148,11 @@ private:
         for (const Packet packet : arrivals) {
             const Picoseconds now = calendar.start() + Picoseconds(packet.offset());
             drain(now);
-            if (is_idle(now, packet.priority())) {
-                forward(now, packet, calendar);
+            if (is_idle(now, queue_for(packet))) {
+                forward(now, queue_for(packet), packet, calendar);
             } else {
                 buffer.admit(buffered(packet));
-                enqueue(packet);
+                enqueue(queue_for(packet), packet);
             }
         }
         drain(end);
@@ -140,9 +160,10 @@ private:
 
     /// What `run_any` does, for one unpaused queue. Each packet then leaves when it has arrived and
     /// the one before has gone, and one that comes and goes in this window never needs storing.
-    void run_fifo(int priority, std::span<const Packet> arrivals, std::int64_t arriving,
+    void run_fifo(int number, std::span<const Packet> arrivals, std::int64_t arriving,
                   Picoseconds end, SharedBuffer& buffer, Calendar& calendar) {
-        Fifo& queue = queue_of(priority);
+        Fifo& queue = fifo(number);
+        if (free_at() < end) sent_.insert(number);
         Calendar::Chute chute(calendar, link_.peer());
         const Picoseconds start = calendar.start();
         const auto time_of = [start](Packet packet) {
@@ -185,16 +206,19 @@ private:
             queue.push(*next);
         }
         peak_queue_ = std::max(peak_queue_, unsent);
-        backlog_ = Priorities::from_bits((unsent > 0 ? 1U : 0U) << priority);
+        backlog_ = Queues::from_bits((unsent > 0 ? 1U : 0U) << number);
     }
 
-    Priorities backlog_;
-    Priorities paused_;
+    Queues backlog_;
+    Queues paused_;
+    QueueMap map_;
     std::int64_t peak_queue_ = 0;
     std::int64_t unmarked_up_to_ = -1;
     Transmitter<typename Roles<Models>::Errors> link_;
     typename Roles<Models>::Marker marker_;
     std::int64_t marks_ = 0;
+    Priorities marked_;
+    Queues sent_;
     std::array<Fifo, priority_count> queues_;
     typename Roles<Models>::Scheduler scheduler_;
 };

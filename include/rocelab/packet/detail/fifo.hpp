@@ -30,6 +30,11 @@ public:
         return packet;
     }
 
+    void for_each(auto visit) const {
+        for (std::uint32_t place = head_; place != tail_; ++place)
+            visit(ring_[place & (capacity_ - 1)]);
+    }
+
 private:
     [[gnu::noinline]] void grow() {
         if (capacity_ > 0) std::ranges::rotate(ring_, ring_.begin() + (head_ & (capacity_ - 1)));

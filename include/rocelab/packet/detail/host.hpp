@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <rocelab/packet/detail/nic_port.hpp>
+#include <rocelab/packet/detail/stuck_receiver.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
@@ -14,12 +15,23 @@ class Host {
 public:
     using Flows = Connections<Controller>;
 
-    Host(const Plan& plan, NodeId node, const Models& models) {
+    Host(const Plan& plan, NodeId node, const Models& models)
+        : cnp_queue_(plan.qos().of_host(node).ets.queues.queue(plan.scenario().nic.cnp_priority)),
+          pfc_(plan.qos().of_host(node).pfc) {
         ports_.reserve(plan.ports().of(node).size());
         for (const PortEnd& end : plan.ports().of(node)) ports_.emplace_back(plan, end, models);
     }
 
     void schedule(std::uint32_t flow, Picoseconds start) { set_timer(start, flow_start, flow); }
+
+    void schedule(const PauseStorm& storm, const Plan& plan) {
+        if (stuck_receiver_.empty()) stuck_receiver_.emplace_back(plan, storm.host);
+        const auto priority = static_cast<std::uint32_t>(storm.priority);
+        set_timer(to_picoseconds(storm.start), storm_start, priority);
+        if (storm.duration)
+            set_timer(to_picoseconds(storm.start) + to_picoseconds(*storm.duration), storm_end,
+                      priority);
+    }
 
     /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
     /// time no later than the next thing due.
@@ -38,13 +50,12 @@ public:
 
     /// Whether it may yet send something without first hearing from the fabric.
     [[nodiscard]] bool has_plans() const {
-        return flow_timers_ > 0 || std::ranges::any_of(ports_, [](const Port& port) {
-                   return port.next_attempt() != never;
-               });
+        return flow_timers_ > 0 || std::ranges::any_of(ports_, &Port::has_plans);
     }
 
-    [[nodiscard]] bool is_paused(std::uint32_t port, int priority) const {
-        return ports_[port].paused().contains(priority);
+    [[nodiscard]] bool is_stuck() const { return !stuck_.empty(); }
+    [[nodiscard]] bool is_paused(const typename Flows::Sender& sender) const {
+        return ports_[sender.port].paused().contains(QpArbiter::queue_of(sender.seat));
     }
 
     [[nodiscard]] std::int64_t frames_sent() const {
@@ -54,7 +65,8 @@ public:
     }
 
     /// `rows` are this host's ports.
-    void report(Picoseconds end, std::span<PortResult> rows) const {
+    void report(Picoseconds end, std::span<PortResult> rows, Result& result) const {
+        for (const StuckReceiver& receiver : stuck_receiver_) receiver.drops().report(rows, result);
         for (std::size_t index = 0; index < ports_.size(); ++index)
             ports_[index].report(end, rows[index]);
     }
@@ -63,8 +75,15 @@ private:
     using Port = NicPort<Models, Controller>;
     using Sender = typename Flows::Sender;
 
-    // A timer's id is four times its flow or port, plus this.
-    enum TimerKind : std::uint8_t { flow_start, cnp_due, ack_timeout, pause_expiry };
+    // A timer's id is eight times its flow, port or priority, plus this.
+    enum TimerKind : std::uint8_t {
+        flow_start,
+        cnp_due,
+        ack_timeout,
+        pause_expiry,
+        storm_start,
+        storm_end
+    };
 
     void receive(Picoseconds now, Packet packet, Flows& flows, Network& network) {
         if (next_event_ < now) advance(now, flows, network);
@@ -73,8 +92,14 @@ private:
             set_timer(port.on_pause_frame(now, packet.pause_frame(), flows, network), pause_expiry,
                       packet.port());
             note(port);
-            return;
+        } else if (stuck_.contains(packet.priority())) [[unlikely]] {
+            stuck_receiver_.front().hold(packet);
+        } else {
+            deliver(now, packet, flows, network);
         }
+    }
+
+    void deliver(Picoseconds now, Packet packet, Flows& flows, Network& network) {
         const std::uint32_t flow = network.steps[packet.take_step()];
         if (packet.kind() == Kind::data) {
             on_data(now, packet, flow, flows, network);
@@ -106,7 +131,7 @@ private:
 
     void set_timer(Picoseconds time, TimerKind kind, std::uint32_t subject) {
         if (time == never) return;
-        timers_.push({time, 4 * subject + kind});
+        timers_.push({time, 8 * subject + kind});
         flow_timers_ += kind == pause_expiry ? 0 : 1;
         next_event_ = std::min(next_event_, time);
     }
@@ -128,7 +153,7 @@ private:
         Kind answer = Kind::ack;
         if (psn == responder.expected()) [[likely]] {
             responder.accept();
-            const std::int64_t payload = std::min(flows.mtu, receiver.bytes_left);
+            const std::int64_t payload = std::min<std::int64_t>(receiver.mtu, receiver.bytes_left);
             receiver.bytes_left -= payload;
             flows.bytes_delivered += payload;
         } else if (psn > responder.expected()) {
@@ -141,7 +166,7 @@ private:
                      responder.expected());
         reply.mark(echo);
         Port& port = ports_[receiver.port];
-        port.reply(now, reply, network.calendar);
+        port.reply(now, receiver.queue, reply, network.calendar);
         note(port);
     }
 
@@ -198,9 +223,21 @@ private:
         }
     }
 
+    void on_storm(Picoseconds now, int priority, bool starts, Flows& flows, Network& network) {
+        StuckReceiver& receiver = stuck_receiver_.front();
+        if (!(starts ? receiver.begin(priority) : receiver.end(priority))) return;
+        ++network.upsets;
+        starts ? stuck_.insert(priority) : stuck_.erase(priority);
+        if (pfc_.contains(priority)) {
+            for (Port& port : ports_) port.signal(now, priority, starts);
+        }
+        receiver.take_held(priority).for_each(
+            [&](Packet packet) { deliver(now, packet, flows, network); });
+    }
+
     [[gnu::noinline]] void fire(Timer timer, Flows& flows, Network& network) {
-        const std::uint32_t subject = timer.id / 4;
-        const auto kind = static_cast<TimerKind>(timer.id % 4);
+        const std::uint32_t subject = timer.id / 8;
+        const auto kind = static_cast<TimerKind>(timer.id % 8);
         flow_timers_ -= kind == pause_expiry ? 0 : 1;
         switch (kind) {
             case flow_start: {
@@ -213,10 +250,15 @@ private:
                 const auto& receiver = flows.receivers[subject];
                 Packet cnp(Kind::cnp, flows.nic.cnp_priority, flows.cnp_frame, receiver.route, 0);
                 cnp.mark(true);
-                ports_[receiver.port].reply(timer.time, cnp, network.calendar);
+                ports_[receiver.port].reply(timer.time, cnp_queue_, cnp, network.calendar);
                 break;
             }
             case ack_timeout: on_ack_timer(timer.time, subject, flows); break;
+            case storm_start:
+            case storm_end:
+                on_storm(timer.time, static_cast<int>(subject), kind == storm_start, flows,
+                         network);
+                break;
             case pause_expiry:
                 set_timer(ports_[subject].on_pause_timer(timer.time, flows, network), pause_expiry,
                           subject);
@@ -225,9 +267,13 @@ private:
     }
 
     Picoseconds next_event_ = never;
+    Priorities stuck_;
     std::vector<Port> ports_;
     TimerHeap<> timers_;
     std::int64_t flow_timers_ = 0;
+    int cnp_queue_;
+    Priorities pfc_;
+    std::vector<StuckReceiver> stuck_receiver_;  // one, if it has a storm to come
 };
 
 }

@@ -20,6 +20,8 @@ struct Network {
     ArrivalSorter sorter;
     std::vector<std::uint32_t> steps;  ///< see `Routes`
     std::vector<PauseEvent> pause_log{};
+    std::vector<WatchdogEvent> watchdog_log{};
+    std::int64_t upsets = 0;  ///< storms begun and ended, which may set a stalled fabric moving
     std::int64_t pause_events = 0;
     std::int64_t paused_ports = 0;
 };
@@ -32,7 +34,7 @@ inline PortInfo port_info(const Plan& plan, const PortEnd& end) {
 template <class Models>
 struct Roles {
     using Marker = decltype(std::declval<const Models&>().marker(PortInfo{}, Red::Params{}));
-    using Scheduler = decltype(std::declval<const Models&>().scheduler(PortInfo{}, Priorities{}));
+    using Scheduler = decltype(std::declval<const Models&>().scheduler(PortInfo{}, Ets::Params{}));
     using Buffer = decltype(std::declval<const Models&>().buffer(
         NodeId{}, SharedBuffer::Params{}, std::span<const SharedBuffer::Port>{}));
     using Errors = decltype(std::declval<const Models&>().errors(PortInfo{}));
@@ -43,11 +45,5 @@ struct Roles {
     static_assert(BufferPolicy<Buffer>, "Models::buffer must return a rocelab::BufferPolicy");
     static_assert(LinkErrors<Errors>, "Models::errors must return a rocelab::LinkErrors");
 };
-
-/// CNPs go ahead of everything else.
-inline Priorities strict_priorities(const Plan& plan) {
-    const NicConfig& nic = plan.scenario().nic;
-    return nic.cnp_on_ack ? Priorities{} : Priorities{nic.cnp_priority};
-}
 
 }

@@ -10,8 +10,8 @@
 
 namespace rocelab::inline v1::packet::detail {
 
-/// The sending side of one NIC port. ACKs, NAKs and CNPs go first; then the scheduler picks a
-/// priority, and the arbiter one of its QPs.
+/// The sending side of one NIC port. Pause frames, ACKs, NAKs and CNPs go first; then the scheduler
+/// picks a queue, and the arbiter one of its QPs.
 template <class Models, RateController Controller>
 class NicPort {
 public:
@@ -20,16 +20,17 @@ public:
 
     NicPort(const Plan& plan, const PortEnd& end, const Models& models)
         : link_(plan, end, models.errors(port_info(plan, end))),
-          scheduler_(models.scheduler(port_info(plan, end), strict_priorities(plan))),
-          gate_(plan, end) {}
+          scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)),
+          gate_(plan, end),
+          pauser_(pause_timing(plan, end)) {}
 
     /// When it will next try to send; never before the link is free.
     [[nodiscard]] Picoseconds next_attempt() const { return next_attempt_; }
-    [[nodiscard]] Priorities paused() const { return paused_; }
+    [[nodiscard]] Queues paused() const { return paused_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
 
     void open(Picoseconds now, std::uint32_t flow, Sender& sender) {
-        sender.seat = arbiter_.join(flow, sender.priority);
+        sender.seat = arbiter_.join(flow, QpArbiter::queue_of(sender.seat));
         compete(now, sender);
     }
 
@@ -46,15 +47,14 @@ public:
         retry(now);
     }
 
-    void reply(Picoseconds now, Packet packet, Calendar& calendar) {
-        if (link_.free_at() < now && !replies_paused_.contains(packet.priority()) &&
-            replies_waiting_.empty()) {
+    void reply(Picoseconds now, int queue, Packet packet, Calendar& calendar) {
+        if (link_.free_at() < now && !replies_paused_.contains(queue) && replies_waiting_.empty()) {
             link_.send(now, packet, calendar);
             next_attempt_ = std::max(next_attempt_, link_.free_at());
             return;
         }
-        replies_[static_cast<std::size_t>(packet.priority())].push(packet);
-        replies_waiting_.insert(packet.priority());
+        replies_[static_cast<std::size_t>(queue)].push(packet);
+        replies_waiting_.insert(queue);
         retry(now);
     }
 
@@ -67,19 +67,33 @@ public:
         return obey(now, gate_.on_timer(now, network), flows);
     }
 
+    /// Pauses or resumes the peer.
+    void signal(Picoseconds now, int priority, bool pause) {
+        pause ? pauser_.xoff(priority) : pauser_.xon(priority);
+        pause_frame_due_ = now;
+        retry(now);
+    }
+
+    /// Whether it has more to send than pause frames.
+    [[nodiscard]] bool has_plans() const { return has_work() || arbiter_.next_wake() != never; }
+
     /// Call at `next_attempt`. Calls `on_request(flow, sender)` after a packet that asks for an
     /// ACK.
     template <class OnRequest>
     void attempt(Flows& flows, Calendar& calendar, OnRequest on_request) {
         const Picoseconds now = next_attempt_;
-        const Priorities replies = replies_waiting_ - replies_paused_;
+        if (now >= pause_frame_due_) [[unlikely]] {
+            send_pause_frame(now, calendar);
+            return;
+        }
+        const Queues replies = replies_waiting_ - replies_paused_;
         if (!replies.empty()) {
             send_reply(now, replies.highest(), calendar);
             plan_next_attempt();
             return;
         }
         arbiter_.wake(now);
-        for (Priorities ready; !(ready = arbiter_.ready() - paused_).empty();) {
+        for (Queues ready; !(ready = arbiter_.ready() - paused_).empty();) {
             const bool scheduled = ready.several() && !flows.nic.share_by_qp;
             const auto seat =
                 scheduled ? arbiter_.next_in(scheduler_.select(ready)) : arbiter_.next_among(ready);
@@ -89,7 +103,7 @@ public:
             if (!takes_turn(now, sender, rate, flows)) continue;
 
             const Packet packet = send_data(now, sender, rate, flows, calendar);
-            if (scheduled) scheduler_.charge(sender.priority, packet.bytes());
+            if (scheduled) scheduler_.charge(QpArbiter::queue_of(seat), link_.wire_bytes(packet));
             if (packet.requests_ack()) on_request(flow, sender);
             break;
         }
@@ -106,23 +120,34 @@ private:
         next_attempt_ = std::min(next_attempt_, std::max(now, link_.free_at()));
     }
 
+    [[nodiscard]] bool has_work() const {
+        return !((replies_waiting_ - replies_paused_) | (arbiter_.ready() - paused_)).empty();
+    }
+
     void plan_next_attempt() {
-        const bool work =
-            !((replies_waiting_ - replies_paused_) | (arbiter_.ready() - paused_)).empty();
-        next_attempt_ = work ? link_.free_at() : std::max(link_.free_at(), arbiter_.next_wake());
+        next_attempt_ = has_work() ? link_.free_at()
+                                   : std::max(link_.free_at(),
+                                              std::min(arbiter_.next_wake(), pause_frame_due_));
+    }
+
+    [[gnu::noinline]] void send_pause_frame(Picoseconds now, Calendar& calendar) {
+        pauser_.advance(now);
+        link_.send_pause(now, pauser_.take_frame(now), calendar);
+        pause_frame_due_ = pauser_.next_deadline();
+        plan_next_attempt();
     }
 
     Picoseconds obey(Picoseconds now, Picoseconds timer, const Flows& flows) {
-        paused_ = gate_.paused();
+        paused_ = gate_.paused_queues();
         if (flows.nic.pause_acks) replies_paused_ = paused_;
         retry(now);
         return timer;
     }
 
-    void send_reply(Picoseconds now, int priority, Calendar& calendar) {
-        Fifo& queue = replies_[static_cast<std::size_t>(priority)];
-        link_.send(now, queue.pop(), calendar);
-        if (queue.empty()) replies_waiting_.erase(priority);
+    void send_reply(Picoseconds now, int queue, Calendar& calendar) {
+        Fifo& waiting = replies_[static_cast<std::size_t>(queue)];
+        link_.send(now, waiting.pop(), calendar);
+        if (waiting.empty()) replies_waiting_.erase(queue);
     }
 
     /// A sender that cannot use its turn stops being ready.
@@ -179,14 +204,16 @@ private:
     }
 
     Picoseconds next_attempt_ = never;
-    Priorities paused_;
-    Priorities replies_paused_;
-    Priorities replies_waiting_;
+    Picoseconds pause_frame_due_ = never;
+    Queues paused_;
+    Queues replies_paused_;
+    Queues replies_waiting_;
     Transmitter<typename Roles<Models>::Errors> link_;
     QpArbiter arbiter_;
     std::array<Fifo, priority_count> replies_;
     typename Roles<Models>::Scheduler scheduler_;
     PauseGate gate_;
+    PauseSender pauser_;
 };
 
 }

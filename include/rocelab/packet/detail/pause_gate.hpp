@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <rocelab/buffer/pfc.hpp>
 #include <rocelab/packet/detail/network.hpp>
@@ -15,16 +16,28 @@ class PauseGate {
 public:
     PauseGate(const Plan& plan, const PortEnd& end)
         : receiver_(pause_timing(plan, end)),
+          queues_(plan.qos().of(end).ets.queues),
+          enabled_(plan.qos().of(end).pfc),
           node_(end.node),
           port_(end.port + 1),
           is_switch_(plan.topology().is_switch(end.node)) {}
 
     [[nodiscard]] Priorities paused() const { return receiver_.paused(); }
+    /// A pause holds the whole queue that its priority is in.
+    [[nodiscard]] Queues paused_queues() const { return queues_.queues(paused()); }
+    [[nodiscard]] Picoseconds paused_since(int queue) const {
+        return queue_since_[static_cast<std::size_t>(queue)];
+    }
+
+    /// The part of a frame that concerns priorities with PFC enabled.
+    [[nodiscard]] PauseFrame heeded(PauseFrame frame) const {
+        return {frame.enabled & enabled_, frame.paused & enabled_};
+    }
 
     /// Both return when to call `on_timer`; `never` if no new timer is needed.
     Picoseconds on_frame(Picoseconds now, PauseFrame frame, Network& network) {
         const Priorities before = paused();
-        receiver_.on_frame(now, frame);
+        receiver_.on_frame(now, heeded(frame));
         return changed(now, before, network);
     }
 
@@ -48,6 +61,8 @@ private:
             network.pause_log.push_back(
                 {now, node_, port_, priority, is_switch_, after.contains(priority)});
         }
+        for (const int queue : paused_queues() - queues_.queues(before))
+            queue_since_[static_cast<std::size_t>(queue)] = now;
         events_ += (after - before).size();
         network.pause_events += (after - before).size();
         if (before.empty() && !after.empty()) {
@@ -67,6 +82,9 @@ private:
     Picoseconds since_{};
     Picoseconds total_{};
     std::int64_t events_ = 0;
+    std::array<Picoseconds, priority_count> queue_since_{};
+    QueueMap queues_;
+    Priorities enabled_;
     NodeId node_;
     std::uint32_t port_;
     bool is_switch_;

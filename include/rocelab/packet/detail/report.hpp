@@ -18,8 +18,7 @@ FlowStatus flow_status(const Engine& engine, const Flow& flow, std::size_t index
         case Phase::running: break;
     }
     if (!sender.competing || !sender.requester.has_unsent()) return FlowStatus::awaiting_ack;
-    return engine.host(flow.src).is_paused(sender.port, flow.priority) ? FlowStatus::paused
-                                                                       : FlowStatus::sending;
+    return engine.host(flow.src).is_paused(sender) ? FlowStatus::paused : FlowStatus::sending;
 }
 
 template <class Engine>
@@ -35,7 +34,7 @@ void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const
             .dst = flow.dst,
             .source_port = flow.source_port.value_or(0),
             .destination_port = flow.destination_port,
-            .priority = flow.priority,
+            .priority = flow.service.priority,
             .status = flow_status(engine, flow, index),
             .bytes = whole(flow.size),
             .bytes_delivered = whole(flow.size) - receiver.bytes_left,
@@ -69,7 +68,7 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
         if (topology.is_switch(node)) {
             engine.switch_at(node).report(engine.now(), rows, result);
         } else {
-            engine.host(node).report(engine.now(), rows);
+            engine.host(node).report(engine.now(), rows, result);
         }
     }
     if (!plan.scenario().switches.ecn.enabled) return;
@@ -85,6 +84,10 @@ inline void report_pauses(const Network& network, Result& result) {
     result.pauses = network.pause_log;
     rocelab::detail::sort_stably(
         result.pauses, [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
+    result.watchdog = network.watchdog_log;
+    rocelab::detail::sort_stably(result.watchdog, [](const WatchdogEvent& event) {
+        return std::tuple(event.time, event.node);
+    });
     if (network.pause_log.size() == Network::pause_log_limit) {
         result.warnings.push_back(
             fmt::format("only the first {} pause events are listed; the counts cover all",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <rocelab/packet/detail/deadlock_finder.hpp>
 #include <rocelab/packet/detail/engine.hpp>
 #include <rocelab/packet/detail/report.hpp>
 #include <rocelab/packet/detail/sampler.hpp>
@@ -12,22 +13,22 @@ namespace rocelab::inline v1::packet::detail {
 
 /// Why a run that came to rest by itself did so.
 template <class Engine>
-Status outcome(const Engine& engine) {
+Status outcome(const Engine& engine, bool deadlocked) {
     const auto& senders = engine.flows().senders;
     if (std::ranges::all_of(senders,
                             [](const auto& sender) { return sender.phase == Phase::completed; })) {
         return Status::completed;
     }
-    for (const auto& device : engine.switches()) {
-        for (std::uint32_t port = 0; port < device.ports(); ++port) {
-            if (device.port(port).queue_bytes() > 0) return Status::deadlock;
-        }
-    }
-    return Status::retries_exhausted;
+    if (deadlocked) return Status::deadlock;
+    if (engine.flows().flows_ended == std::ssize(senders)) return Status::retries_exhausted;
+    const bool storm =
+        std::ranges::any_of(engine.hosts(), [](const auto& host) { return host.is_stuck(); });
+    return storm ? Status::pause_storm : Status::deadlock;
 }
 
 template <class Engine>
-Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& sampler) {
+Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& sampler,
+             DeadlockFinder& finder) {
     constexpr std::int64_t packets_between_reports = 1 << 18;
     // What happens at the stop time itself still counts.
     const Picoseconds stop = to_picoseconds(plan.scenario().stop) + Picoseconds(1);
@@ -40,11 +41,12 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
     for (std::int64_t budget = packets_between_reports;;) {
         budget = engine.advance(std::min({stop, sampler.due(), detector.due()}), budget);
         if (engine.now() == sampler.due()) sampler.sample(engine);
-        if (engine.now() == detector.due() && detector.stalled(engine)) return outcome(engine);
-        if (engine.now() == stop) {
-            const bool completed = outcome(engine) == Status::completed;
-            if (flows.flows_ended < progress.flows) return Status::stop_time;
-            return completed ? Status::completed : Status::retries_exhausted;
+        if (engine.now() == detector.due() || engine.now() == stop) {
+            const bool deadlocked = finder.inspect(engine, engine.now() - detector.settling_time());
+            if (engine.now() == stop && flows.flows_ended < progress.flows)
+                return Status::stop_time;
+            if (engine.now() == stop || detector.stalled(engine))
+                return outcome(engine, deadlocked);
         }
         if (budget > 0) continue;
         budget = packets_between_reports;
@@ -61,12 +63,20 @@ Result run(const Plan& plan, const Options& options, Picoseconds window, const M
     static_assert(RateController<Controller>,
                   "Models::controller must return a rocelab::RateController");
     auto routes = rocelab::detail::route_flows(plan, models.balancer());
+    Result result;
+    result.warnings = plan.warnings();
+    const auto cycles = rocelab::detail::cyclic_buffer_dependencies(plan, routes);
+    if (!cycles.empty()) {
+        result.warnings.push_back(
+            "PFC can deadlock: the routes form a cyclic buffer dependency in " +
+            describe(plan, cycles.front()));
+    }
     Engine<Models, Controller> engine(plan, routes, make_windows(plan, window), models, controller);
     Sampler sampler(plan, window);
+    DeadlockFinder finder(plan);
 
-    Result result;
     Summary& summary = result.summary;
-    summary.status = drive(plan, options, engine, sampler);
+    summary.status = drive(plan, options, engine, sampler, finder);
     summary.solver = "packet";
     summary.controller = "custom";
     if constexpr (requires { Controller::name; }) summary.controller = Controller::name;
@@ -76,6 +86,7 @@ Result run(const Plan& plan, const Options& options, Picoseconds window, const M
     report_ports(plan, engine, result);
     report_pauses(engine.network(), result);
     sampler.report(result);
+    finder.report(result);
     rocelab::detail::summarise(result);
     return result;
 }

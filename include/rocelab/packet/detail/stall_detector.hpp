@@ -18,35 +18,54 @@ public:
             const Picoseconds pause = timing.timed() ? timing.expiry({}) : Picoseconds{};
             quiet_span_ = std::max(quiet_span_, 2 * to_picoseconds(flight) + pause);
         }
+        if (const auto& watchdog = plan.scenario().switches.pfc.watchdog) {
+            patience_ = to_picoseconds(watchdog->detection_time + 3.0 * watchdog->poll_interval);
+            // A deadlock must be seen before the watchdog clears it.
+            longest_step_ = to_picoseconds(watchdog->detection_time / 4.0);
+        }
         start_ = to_picoseconds(std::ranges::min(plan.flows(), {}, &Flow::start).start);
-        due_ = start_ + quiet_span_;
+        quiet_since_ = start_;
+        due_ = start_ + settling_time();
     }
 
     [[nodiscard]] Picoseconds due() const { return due_; }
 
+    /// Longer than a pause that is merely passing through.
+    [[nodiscard]] Picoseconds settling_time() const { return std::min(quiet_span_, longest_step_); }
+
     /// Call at `due`. Checks grow rarer as the run goes on, so that they cost next to nothing.
     template <class Engine>
     bool stalled(const Engine& engine) {
-        std::int64_t frames = 0;
-        for (const auto& host : engine.hosts()) frames += host.frames_sent();
-        for (const auto& device : engine.switches()) {
-            for (std::uint32_t port = 0; port < device.ports(); ++port)
-                frames += device.port(port).frames_sent();
+        std::int64_t activity = engine.network().upsets;
+        bool plans = false;
+        for (const auto& host : engine.hosts()) {
+            activity += host.frames_sent();
+            plans = plans || host.has_plans();
         }
-        const bool quiet = std::exchange(frames_, frames) == frames;
-        due_ += std::max(quiet_span_, (due_ - start_) / 4);
-
+        for (const auto& device : engine.switches()) {
+            for (std::uint32_t port = 0; port < device.ports(); ++port) {
+                activity += device.port(port).frames_sent();
+            }
+        }
+        if (std::exchange(activity_, activity) != activity) quiet_since_ = due_;
+        const Picoseconds silence = due_ - quiet_since_ - quiet_span_;
+        const bool quiet = silence >= Picoseconds{};
         const bool all_ended = engine.flows().flows_ended == std::ssize(engine.flows().senders);
-        return quiet && (all_ended || std::ranges::none_of(engine.hosts(), [](const auto& host) {
-                             return host.has_plans();
-                         }));
+
+        due_ += std::min(std::max(quiet_span_, (due_ - start_) / 4), longest_step_);
+        const Picoseconds work = engine.network().calendar.next_work();
+        if (quiet && work != never) due_ = std::max(due_, work);
+        return quiet && (all_ended || (!plans && silence >= patience_));
     }
 
 private:
     Picoseconds quiet_span_ = std::chrono::microseconds(10);  // any frame or pause is over by then
     Picoseconds start_{};
     Picoseconds due_{};
-    std::int64_t frames_ = -1;
+    Picoseconds patience_{};  // any watchdog has acted by then
+    Picoseconds quiet_since_{};
+    Picoseconds longest_step_ = never;
+    std::int64_t activity_ = -1;
 };
 
 }

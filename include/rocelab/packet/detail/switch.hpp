@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
+#include <rocelab/packet/detail/drop_log.hpp>
 #include <rocelab/packet/detail/egress_port.hpp>
-#include <rocelab/packet/detail/pause_gate.hpp>
+#include <rocelab/packet/detail/switch_pfc.hpp>
 #include <rocelab/packet/detail/tournament.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <vector>
@@ -22,16 +22,15 @@ class Switch {
 public:
     Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window)
         : buffer_(make_buffer(plan, node, models)),
+          pfc_(plan, node),
           departures_(plan.ports().of(node).size()),
           states_(plan.ports().of(node).size()),
           busy_(states_.size() + 1),
-          node_(node),
-          lossless_(plan.lossless()) {
+          node_(node) {
         ports_.reserve(states_.size());
-        controls_.reserve(states_.size());
         for (const PortEnd& end : plan.ports().of(node)) {
             ports_.emplace_back(plan, end, models);
-            controls_.push_back({PauseSender(pause_timing(plan, end)), PauseGate(plan, end)});
+            states_[end.port].lossless = plan.qos().of(end).pfc;
             burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(window))));
         }
         survey();
@@ -45,7 +44,8 @@ public:
         window_ = network.calendar.start();
         unsurveyed_ += arrivals.size();
         if (arrivals.size() >= ports()) {
-            for (const auto& port : ports_) port.prefetch(arrivals.front().priority());
+            const int queue = ports_.front().queue_for(arrivals.front());
+            for (const auto& port : ports_) port.prefetch(queue);
         }
         if constexpr (has_standard_buffer) {
             if (is_calm(arrivals, end)) return run_port_by_port(arrivals, end, network);
@@ -59,16 +59,15 @@ public:
         return ports_[index];
     }
 
+    [[nodiscard]] const SwitchPfc& pfc() const { return pfc_; }
+
     /// `rows` are this switch's ports.
     void report(Picoseconds end, std::span<PortResult> rows, Result& result) const {
-        for (std::size_t index = 0; index < ports(); ++index) {
+        for (std::uint32_t index = 0; index < ports(); ++index) {
             ports_[index].report(rows[index]);
-            controls_[index].gate.report(end, rows[index]);
+            pfc_.gate(index).report(end, rows[index]);
         }
-        for (const auto& [place, row] : drops_) {
-            rows[row.port - 1].drops += row.frames;
-            result.drops.push_back(row);
-        }
+        drops_.report(rows, result);
         rocelab::detail::keep_least(result.summary.pfc_margin_bytes, least_margin_);
         if constexpr (has_standard_buffer) {
             rocelab::detail::keep_least(result.summary.headroom_margin_bytes,
@@ -83,15 +82,8 @@ private:
     struct PortState {
         bool listed = false;  // in `busy_`; always so while it has work
         bool owes_pause_frame = false;
+        Priorities lossless;
     };
-
-    struct FlowControl {
-        PauseSender sender;
-        PauseGate gate;
-    };
-
-    // A timer's id is twice its port, plus this.
-    enum TimerKind : std::uint8_t { expiry, refresh };
 
     static Buffer make_buffer(const Plan& plan, NodeId node, const Models& models) {
         const Plan::Buffer buffer = plan.buffer(node);
@@ -108,7 +100,8 @@ private:
 
     [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end) const {
         // The test costs time in the port count, which a few packets would not repay.
-        if (arrivals.size() < 2 + ports() / 8 || timers_.next() < end || owed_pause_frames_ > 0)
+        if (arrivals.size() < 2 + ports() / 8 || pfc_.next_timer() < end ||
+            owed_pause_frames_ > 0 || pfc_.has_storm())
             return false;
         std::int64_t bytes = 0;
         std::uint64_t pause_frames = 0;
@@ -136,7 +129,7 @@ private:
         for (const std::uint32_t index :
              network.sorter.split(arrivals, ports(), network.steps.data()))
             list(index);
-        Picoseconds next = timers_.next();
+        Picoseconds next = pfc_.next_timer();
         std::uint32_t kept = 0;
         for (const std::uint32_t index : busy()) {
             EgressPort<Models>& port = ports_[index];
@@ -167,14 +160,14 @@ private:
     }
 
     [[nodiscard]] Picoseconds next_event() const {
-        return std::min(timers_.next(), departures_.first().time);
+        return std::min(pfc_.next_timer(), departures_.first().time);
     }
 
     [[gnu::noinline, gnu::flatten]] void catch_up(Picoseconds until, Network& network) {
         while (next_event() < until) {
             const Timer due = departures_.first();
-            if (timers_.next() <= due.time) [[unlikely]] {
-                fire(timers_.pop(), network);
+            if (pfc_.next_timer() <= due.time) [[unlikely]] {
+                fire(pfc_.next_timer(), network);
             } else {
                 depart(due.id, due.time, network);
             }
@@ -188,21 +181,20 @@ private:
         }
         const std::uint32_t egress = network.steps[packet.take_step()];
         EgressPort<Models>& port = ports_[egress];
-        const Admission admission =
-            buffer_.admit(buffered(packet), port.queue_bytes(packet.priority()));
-        if (admission == Admission::drop) [[unlikely]] {
-            drop(packet, egress);
+        const int queue = port.queue_for(packet);
+        if (pfc_.has_storm() && discards(packet, egress)) [[unlikely]]
             return;
-        }
-        if (admission == Admission::accept_and_pause) [[unlikely]]
-            signal(now, packet, true, network);
-        if (port.is_idle(now, packet.priority())) {
-            port.forward(now, packet, network.calendar);
+        const Admission admission = buffer_.admit(buffered(packet), port.queue_bytes(queue));
+        if (admission != Admission::accept && !overflow(now, packet, egress, admission, network))
+            [[unlikely]]
+            return;
+        if (port.is_idle(now, queue)) {
+            port.forward(now, queue, packet, network.calendar);
             release(now, packet, network);
             return;
         }
         const bool planned = port.has_packet_ready();
-        port.enqueue(packet);
+        port.enqueue(queue, packet);
         if (!planned) plan_departure(egress);
     }
 
@@ -230,35 +222,33 @@ private:
             signal(now, packet, false, network);
     }
 
-    /// Call when PFC may have given a port work, or taken it away.
-    [[gnu::noinline]] void restart(std::uint32_t index, Picoseconds now, Network& network) {
-        if (ports_[index].free_at() < now && has_work(index)) {
-            depart(index, now, network);
-        } else {
-            plan_departure(index);
-        }
+    /// Whether a watchdog drops the packet, at its ingress or its egress.
+    [[gnu::noinline]] bool discards(Packet packet, std::uint32_t egress) {
+        const auto drops = [&](std::uint32_t index) {
+            return pfc_.dropping(index).contains(ports_[index].queue_for(packet));
+        };
+        const std::uint32_t index = drops(packet.port()) ? packet.port() : egress;
+        if (drops(index)) drops_.add(index, packet, DropCause::watchdog);
+        return drops(index);
     }
 
-    [[gnu::noinline]] void drop(Packet packet, std::uint32_t egress) {
-        const int priority = packet.priority();
-        const bool lossless = lossless_.contains(priority);
-        const std::uint32_t port = (lossless ? packet.port() : egress) + 1;
-        DropResult& row =
-            drops_.try_emplace({port, priority}, DropResult{node_, port, priority, lossless})
-                .first->second;
-        ++row.frames;
-        row.bytes += packet.bytes();
-        if (lossless) least_margin_ = 0;
+    /// Pauses, drops or both. Returns whether the packet stays.
+    [[gnu::noinline]] bool overflow(Picoseconds now, Packet packet, std::uint32_t egress,
+                                    Admission admission, Network& network) {
+        if (admission != Admission::drop) signal(now, packet, true, network);
+        if (admission == Admission::accept_and_pause) return true;
+        if (states_[packet.port()].lossless.contains(packet.priority())) {
+            drops_.add(packet.port(), packet, DropCause::no_headroom);
+            least_margin_ = 0;
+        } else {
+            drops_.add(egress, packet, DropCause::queue_full);
+        }
+        return false;
     }
 
     /// Pauses or resumes the port and priority that `cause` came in by.
     [[gnu::noinline]] void signal(Picoseconds now, Packet cause, bool pause, Network& network) {
-        PauseSender& sender = controls_[cause.port()].sender;
-        if (pause) {
-            sender.xoff(cause.priority());
-        } else {
-            sender.xon(cause.priority());
-        }
+        pfc_.signal(cause.port(), cause.priority(), pause);
         least_margin_ = 0;
         owe_pause_frame(cause.port(), now, network);
     }
@@ -274,41 +264,42 @@ private:
 
     [[gnu::noinline]] void send_pause_frame(std::uint32_t index, Picoseconds now,
                                             Network& network) {
-        PauseSender& sender = controls_[index].sender;
-        const Picoseconds planned = sender.next_deadline();
         states_[index].owes_pause_frame = false;
         --owed_pause_frames_;
-        ports_[index].send_pause(now, sender.take_frame(now), network.calendar);
-        if (sender.next_deadline() != planned)
-            timers_.push({sender.next_deadline(), 2 * index + refresh});
+        ports_[index].send_pause(now, pfc_.take_frame(index, now), network.calendar);
         plan_departure(index);
     }
 
     [[gnu::noinline]] void on_pause_frame(Picoseconds now, Packet packet, Network& network) {
-        obey(packet.port(), now,
-             controls_[packet.port()].gate.on_frame(now, packet.pause_frame(), network), network);
+        pfc_.on_frame(packet.port(), now, packet.pause_frame(), network);
+        obey(packet.port(), now, network);
     }
 
-    void obey(std::uint32_t index, Picoseconds now, Picoseconds timer, Network& network) {
-        if (timer != never) timers_.push({timer, 2 * index + expiry});
-        ports_[index].set_paused(controls_[index].gate.paused());
-        restart(index, now, network);
-    }
-
-    [[gnu::noinline]] void fire(Timer timer, Network& network) {
-        const std::uint32_t index = timer.id / 2;
-        FlowControl& control = controls_[index];
-        if (timer.id % 2 == expiry) {
-            obey(index, timer.time, control.gate.on_timer(timer.time, network), network);
-            return;
+    [[gnu::noinline]] void fire(Picoseconds now, Network& network) {
+        const std::uint32_t index = pfc_.fire(ports_, network);
+        if (pfc_.owes_frame(index)) owe_pause_frame(index, now, network);
+        for (const int queue : pfc_.dropping(index) & ports_[index].backlog()) {
+            ports_[index].flush(queue).for_each([&](Packet packet) {
+                drops_.add(index, packet, DropCause::watchdog);
+                release(now, packet, network);
+            });
         }
-        control.sender.advance(timer.time);
-        if (control.sender.has_frame()) owe_pause_frame(index, timer.time, network);
+        obey(index, now, network);
+    }
+
+    /// Call when PFC may have given a port work, or taken it away.
+    void obey(std::uint32_t index, Picoseconds now, Network& network) {
+        ports_[index].set_paused(pfc_.held(index));
+        if (ports_[index].free_at() < now && has_work(index)) {
+            depart(index, now, network);
+        } else {
+            plan_departure(index);
+        }
     }
 
     std::vector<EgressPort<Models>> ports_;
     Buffer buffer_;
-    TimerHeap<> timers_;
+    SwitchPfc pfc_;
     Tournament departures_;  // kept up only while `in_order_`
     std::vector<PortState> states_;
     std::vector<std::uint32_t> busy_;
@@ -320,9 +311,7 @@ private:
     std::size_t unsurveyed_ = 0;  // arrivals since the margin was last looked at
     std::optional<std::int64_t> least_margin_;
     NodeId node_;
-    Priorities lossless_;
-    std::vector<FlowControl> controls_;
-    std::map<std::pair<std::uint32_t, int>, DropResult> drops_;
+    DropLog drops_;
 };
 
 }

@@ -27,13 +27,14 @@ public:
 
     [[nodiscard]] Picoseconds free_at() const { return free_at_; }
     [[nodiscard]] std::int64_t frames() const { return frames_; }
+    [[nodiscard]] std::int64_t wire_bytes(Packet packet) const { return packet.bytes() + gap_; }
     [[nodiscard]] NodeId peer() const { return peer_; }
     void prefetch() const { __builtin_prefetch(&frames_); }
     Random& random() { return random_; }
 
     /// `calendar` may also be a `Calendar::Chute` to the peer.
     void send(Picoseconds now, Packet packet, auto& calendar) {
-        free_at_ = now + serialiser_.send(packet.bytes() + gap_);
+        free_at_ = now + serialiser_.send(wire_bytes(packet));
         ++frames_;
         bytes_ += packet.bytes();
         data_packets_ += packet.kind() == Kind::data ? 1 : 0;

@@ -69,7 +69,7 @@ private:
         expect(static_cast<double>(incast.flows_per_sender * std::ssize(senders)));
         for (const NodeId src : senders) {
             for (std::int64_t count = 0; count < incast.flows_per_sender; ++count) {
-                add(Flow{src, dst, incast.size, incast.start, incast.priority});
+                add(Flow{src, dst, incast.size, incast.start, incast.service});
             }
         }
     }
@@ -86,7 +86,7 @@ private:
         }
         for (std::size_t index = 0; index < sources.size(); ++index) {
             add(Flow{sources[index], targets[index], permutation.size, permutation.start,
-                     permutation.priority});
+                     permutation.service});
         }
     }
 
@@ -115,7 +115,7 @@ private:
             const auto src = static_cast<std::size_t>(chosen - capacity.begin());
             const std::size_t dst = (src + 1 + random.below(hosts.size() - 1)) % hosts.size();
             add(Flow{hosts[src], hosts[dst], poisson.sizes.draw(random), poisson.start + elapsed,
-                     poisson.priority});
+                     poisson.service});
         }
     }
 

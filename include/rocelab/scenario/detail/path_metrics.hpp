@@ -57,9 +57,8 @@ inline std::int64_t largest_bdp_bytes(const Plan& plan, Router& router) {
 /// When the last byte of a lone message reaches the end of the path. Its frames (a first, equal
 /// middle ones, a last) pass store-and-forward links, so the time is that of the longest chain of
 /// transmissions in which each waits for the one before.
-inline Time lone_delivery(const Plan& plan, Path path, Bytes size) {
+inline Time lone_delivery(const Plan& plan, Path path, Bytes size, Bytes mtu) {
     const WireFormat& wire = plan.scenario().wire;
-    const Bytes mtu = plan.scenario().nic.mtu;
     const double packets = std::ceil(size.value() / mtu.value());
     const Bits first(wire.data_frame(std::min(size, mtu), true) + wire.gap);
     const Bits middle(wire.data_frame(mtu, false) + wire.gap);
@@ -90,8 +89,8 @@ inline Time lone_ack(const Plan& plan, Path path) {
 }
 
 /// The "standalone" time in ns-3's FCT file. It is an estimate, and not a lower bound.
-inline Time ns3_standalone(const Plan& plan, Path path, Bytes size) {
-    const Bytes total = plan.scenario().wire.message_bytes(size, plan.scenario().nic.mtu);
+inline Time ns3_standalone(const Plan& plan, Path path, Bytes size, Bytes mtu) {
+    const Bytes total = plan.scenario().wire.message_bytes(size, mtu);
     const double sending = std::floor(8e9 * total.value() / bottleneck(plan, path).value());
     return (base_rtt_ns(plan, path) + sending) * 1_ns;
 }

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <map>
 #include <rocelab/buffer/headroom.hpp>
 #include <rocelab/scenario/detail/flow_generator.hpp>
+#include <rocelab/scenario/detail/negotiation.hpp>
 #include <rocelab/scenario/detail/port_map.hpp>
 #include <rocelab/scenario/scenario.hpp>
+#include <string>
 #include <vector>
 
 namespace rocelab::inline v1::detail {
@@ -28,14 +32,19 @@ public:
         flows_ = FlowGenerator::generate(topology(), scenario.traffic, random(Stream::traffic));
         require(!flows_.empty(), "the scenario has no flows");
         double packets = 0;
-        for (const Flow& flow : flows_) {
-            used_.insert(flow.priority);
-            packets += flow.size.value() / scenario.nic.mtu.value();
+        largest_frames_.fill(frame_for(scenario.nic.mtu));
+        for (Flow& flow : flows_) {
+            Service& service = flow.service;
+            if (service.dscp) service.priority = scenario.switches.qos.dscp.priority(*service.dscp);
+            used_.insert(service.priority);
+            packets += flow.size.value() / mtu(flow).value();
+            Bytes& largest = largest_frames_[static_cast<std::size_t>(service.priority)];
+            if (service.mtu) largest = std::max(largest, frame_for(*service.mtu));
         }
         require(packets <= limits::packets,
                 "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets,
                 limits::packets);
-        lossless_ = scenario.switches.pfc.priorities.value_or(used_);
+        qos_ = Negotiation(scenario, used_);
     }
 
     [[nodiscard]] const Scenario& scenario() const { return *scenario_; }
@@ -43,7 +52,16 @@ public:
     [[nodiscard]] const PortMap& ports() const { return ports_; }
     [[nodiscard]] std::span<const Flow> flows() const { return flows_; }
     [[nodiscard]] std::uint64_t seed() const { return seed_; }
-    [[nodiscard]] Priorities lossless() const { return lossless_; }
+    [[nodiscard]] const Negotiation& qos() const { return qos_; }
+    /// The priorities of the flows. A flow's `priority` is the switches', also if it has a DSCP.
+    [[nodiscard]] Priorities used() const { return used_; }
+    [[nodiscard]] Bytes mtu(const Flow& flow) const {
+        return flow.service.mtu.value_or(scenario_->nic.mtu);
+    }
+    [[nodiscard]] int priority_at(NodeId host, const Flow& flow) const {
+        return flow.service.dscp ? qos_.of_host(host).dscp.priority(*flow.service.dscp)
+                                 : flow.service.priority;
+    }
     [[nodiscard]] const Link& link(const PortEnd& end) const {
         return topology().links()[end.link];
     }
@@ -52,10 +70,11 @@ public:
         return Random(seed_).stream(static_cast<std::uint64_t>(stream));
     }
 
-    [[nodiscard]] Bytes largest_frame() const {
-        const WireFormat& wire = scenario_->wire;
-        return std::max(
-            {wire.data_frame(scenario_->nic.mtu, true), wire.ack, wire.cnp, wire.pause});
+    [[nodiscard]] Bytes largest_frame(Priorities among = Priorities::all()) const {
+        Bytes largest = frame_for(scenario_->nic.mtu);
+        for (const int priority : among)
+            largest = std::max(largest, largest_frames_[static_cast<std::size_t>(priority)]);
+        return largest;
     }
 
     /// From the last bit leaving `end` until the peer has the frame.
@@ -66,23 +85,35 @@ public:
 
     /// From the last bit of a pause frame leaving `end` until the peer obeys it.
     [[nodiscard]] Time pause_latency(const PortEnd& end) const {
-        const Link& wire = link(end);
-        return wire.delay + scenario_->switches.pfc.response.value_or(pause_response(wire.speed));
+        return link(end).delay + response(end);
+    }
+
+    /// The port as the solver runs it. Its link's delay covers the PHYs, which leaves the pipeline.
+    [[nodiscard]] IeeeHeadroom headroom_model(const PortEnd& ingress) const {
+        const WireFormat& wire = scenario_->wire;
+        return {.speed = link(ingress).speed,
+                .cable = fibre_length(link(ingress).delay),
+                .mtu = largest_frame(),
+                .lossless_mtu = largest_frame(qos_.of(ingress).pfc),
+                .cell = scenario_->switches.buffer.cell,
+                .response = response(ingress),
+                .interface_delay =
+                    topology().is_switch(ingress.node) ? scenario_->switches.latency : 0_s,
+                .smallest_frame = std::min({wire.ack, wire.cnp, wire.data_frame(1_B, false)}),
+                .pause_frame = wire.pause,
+                .gap = wire.gap};
     }
 
     /// The most buffer that frames from one port can fill when they arrive within `span`.
     [[nodiscard]] Bytes burst(const PortEnd& ingress, Time span) const {
-        const WireFormat& wire = scenario_->wire;
-        const Bytes smallest = std::min({wire.ack, wire.cnp, wire.data_frame(1_B, false)});
+        IeeeHeadroom port = headroom_model(ingress);
+        port.lossless_mtu.reset();
+        const bool rounded = scenario_->wire.whole_nanoseconds;
         // Frames that round down to whole nanoseconds may come at any rate.
-        if (wire.whole_nanoseconds && Bits(smallest + wire.gap) / link(ingress).speed < 2_ns)
+        if (rounded && Bits(port.smallest_frame + port.gap) / port.speed < 2_ns)
             return SharedBuffer::largest;
-        const Bytes sent =
-            (wire.whole_nanoseconds ? 2.0 : 1.0) * Bytes(link(ingress).speed * span) +
-            largest_frame() + wire.gap;
-        return worst_cell_occupancy(scenario_->switches.buffer.cell, smallest, largest_frame(),
-                                    wire.gap) *
-                   sent +
+        return port.cell_occupancy() *
+                   ((rounded ? 2.0 : 1.0) * Bytes(port.speed * span) + port.mtu + port.gap) +
                1_B;
     }
 
@@ -101,9 +132,10 @@ public:
         Rate capacity;
         for (const PortEnd& end : ports_.of(node)) {
             const auto alpha = config.alpha_by_speed.find(link(end).speed);
-            buffer.ports.push_back({headroom(end), alpha != config.alpha_by_speed.end()
-                                                       ? alpha->second
-                                                       : config.alpha});
+            buffer.ports.push_back(
+                {headroom_of(end),
+                 alpha != config.alpha_by_speed.end() ? alpha->second : config.alpha,
+                 qos_.of(end).pfc});
             capacity += link(end).speed;
         }
         const double ports = std::max(1.0, static_cast<double>(buffer.ports.size()));
@@ -111,6 +143,24 @@ public:
         const Bytes enough = SharedBuffer::set_aside(buffer.params, buffer.ports) + pool;
         buffer.params.size = config.size.value_or(std::min(enough, SharedBuffer::largest));
         return buffer;
+    }
+
+    /// Settings that did not take effect as given.
+    [[nodiscard]] std::vector<std::string> warnings() const {
+        std::vector<std::string> warnings = qos_.warnings();
+        if (scenario_->switches.buffer.headroom_table.empty()) return warnings;
+        std::map<Rate, Time> longest_uncovered;
+        for (const Link& wire : topology().links()) {
+            if (headroom_row(wire) == nullptr)
+                longest_uncovered[wire.speed] = std::max(longest_uncovered[wire.speed], wire.delay);
+        }
+        for (const auto& [speed, delay] : longest_uncovered) {
+            warnings.push_back(
+                fmt::format("the headroom table has no row for {} over {:.6}, so such ports get "
+                            "the IEEE worst case",
+                            speed, fibre_length(delay)));
+        }
+        return warnings;
     }
 
 private:
@@ -121,11 +171,33 @@ private:
         at_place("sampling", [&] { scenario_->sampling.check(); });
         require_within("stop", scenario_->stop, 1_ps, limits::time);
         require_within("switch.latency", switches.latency, 0_s, 1_s);
-        at_place("switch.buffer", [&] { buffer_params().check(); });
+        at_place("switch.buffer", [&] {
+            buffer_params().check();
+            for (const HeadroomRow& row : switches.buffer.headroom_table) {
+                require_within("a row's speed", row.speed, slowest_rate, fastest_rate);
+                require_cable(row.cable);
+                SharedBuffer::Port{.headroom = row.headroom}.check();
+            }
+        });
+        for (std::size_t index = 0; const Fault& fault : scenario_->faults) {
+            at_place(fmt::format("faults[{}]", index++),
+                     [&] { std::visit([&](const auto& kind) { kind.check(topology()); }, fault); });
+        }
         at_place("switch.pfc", [&] {
             switches.pfc.timing.check();
             require_within("response", switches.pfc.response.value_or(0_s), 0_s, 1_s);
+            if (switches.pfc.watchdog)
+                at_place("watchdog", [&] { switches.pfc.watchdog->check(); });
         });
+    }
+
+    [[nodiscard]] Bytes frame_for(Bytes payload) const {
+        const WireFormat& wire = scenario_->wire;
+        return std::max({wire.data_frame(payload, true), wire.ack, wire.cnp, wire.pause});
+    }
+
+    [[nodiscard]] Time response(const PortEnd& end) const {
+        return scenario_->switches.pfc.response.value_or(pause_response(link(end).speed));
     }
 
     [[nodiscard]] SharedBuffer::Params buffer_params() const {
@@ -136,20 +208,28 @@ private:
                 .xon_offset = config.xon_offset.value_or(2.0 * largest_frame()),
                 .static_threshold = config.static_threshold,
                 .lossy_alpha = config.lossy_alpha,
-                .lossless = lossless_,
+                .lossless = {},
+                .shared_headroom = config.shared_headroom,
                 .budget_per_port = config.budget_per_port};
     }
 
-    [[nodiscard]] Bytes headroom(const PortEnd& ingress) const {
+    [[nodiscard]] const HeadroomRow* headroom_row(const Link& wire) const {
+        const HeadroomRow* best = nullptr;
+        for (const HeadroomRow& row : scenario_->switches.buffer.headroom_table) {
+            if (row.speed != wire.speed || fibre_delay(row.cable) + 1_ps < wire.delay) continue;
+            if (best == nullptr || row.cable < best->cable) best = &row;
+        }
+        return best;
+    }
+
+    [[nodiscard]] Bytes headroom_of(const PortEnd& ingress) const {
         const BufferConfig& config = scenario_->switches.buffer;
         const Link& wire = link(ingress);
-        if (const auto* fixed = std::get_if<Bytes>(&config.headroom)) return *fixed;
-        if (std::holds_alternative<Ns3Headroom>(config.headroom)) {
-            const auto picoseconds = static_cast<double>(to_picoseconds(wire.delay).count());
-            return 3 * std::floor(wire.speed.value() * picoseconds / 8e12) * 1_B;
-        }
-        const Time loop = pause_latency(ingress) + latency(ports_.far_end(ingress));
-        return worst_case_headroom(wire.speed, loop, largest_frame(), config.cell, scenario_->wire);
+        if (config.headroom) return *config.headroom;
+        if (const HeadroomRow* row = headroom_row(wire)) return row->headroom;
+        if (!config.ns3_headroom) return headroom(headroom_model(ingress)).xoff;
+        const auto picoseconds = static_cast<double>(to_picoseconds(wire.delay).count());
+        return 3 * std::floor(wire.speed.value() * picoseconds / 8e12) * 1_B;
     }
 
     const Scenario* scenario_;
@@ -157,7 +237,8 @@ private:
     PortMap ports_;
     std::vector<Flow> flows_;
     Priorities used_;
-    Priorities lossless_;
+    std::array<Bytes, priority_count> largest_frames_;
+    Negotiation qos_;
 };
 
 }

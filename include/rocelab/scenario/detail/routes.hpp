@@ -59,8 +59,8 @@ Routes route_flows(const Plan& plan, Balancer balancer) {
         if (leg % 2 == 0) {
             route.data = start;
             route.window_bytes = window == Window::path_bdp ? bdp_bytes(plan, path) : largest;
-            ideal =
-                ns3 ? ns3_standalone(plan, path, flow.size) : lone_delivery(plan, path, flow.size);
+            ideal = ns3 ? ns3_standalone(plan, path, flow.size, plan.mtu(flow))
+                        : lone_delivery(plan, path, flow.size, plan.mtu(flow));
         } else {
             route.acks = start;
             if (!ns3) ideal = lone_ack(plan, path);

@@ -50,6 +50,7 @@ inline void summarise(Result& result) {
     Summary& summary = result.summary;
     summary.flows = std::ssize(result.flows);
     summarise_completions(result.flows, summary);
+    summary.watchdog_storms = std::ranges::count(result.watchdog, true, &WatchdogEvent::storm);
     for (const FlowResult& flow : result.flows) {
         summary.bytes_delivered += flow.bytes_delivered;
         summary.cnps += flow.cnps;

@@ -1,0 +1,192 @@
+#pragma once
+
+#include <cstdint>
+#include <rocelab/buffer/headroom.hpp>
+#include <rocelab/core/parse.hpp>
+
+namespace rocelab::inline v1 {
+
+/// The constants of a switch chip, as in SONiC's ASIC_TABLE. The defaults are Spectrum-4's.
+struct Asic {
+    enum class Formula : std::uint8_t { spectrum, tofino };
+
+    Formula formula = Formula::spectrum;
+    Bytes cell = 192_B;
+    Bytes pipeline = 19_KiB;
+    Bytes mac_phy = 0.8_KiB;
+    Bytes fallback_response = 3.8_KiB;  ///< for a speed that SONiC's table lacks
+    Time tile_delay = 120_ns;           ///< inside Spectrum-4 and -5
+    Bytes margin = 0_B;                 ///< added to `xoff` on Spectrum-6
+
+    /// `spectrum`, `spectrum-2` to `spectrum-6`, or `tofino-2`. SONiC's own names work too.
+    static Asic named(std::string_view name) {
+        std::string key = detail::lower_case(name);
+        std::erase_if(key,
+                      [](char letter) { return letter == '-' || letter == '_' || letter == ' '; });
+        const auto is = [&](std::string_view chip) {
+            return key == chip || key == fmt::format("mellanox{}", chip) ||
+                   key == fmt::format("barefoot{}", chip);
+        };
+        if (is("spectrum") || is("spectrum1")) return {.cell = 96_B, .tile_delay = 0_s};
+        if (is("spectrum2") || is("spectrum3")) return {.cell = 144_B, .tile_delay = 0_s};
+        if (is("spectrum4") || is("spectrum5")) return {};
+        if (is("spectrum6"))
+            return {.cell = 256_B, .pipeline = 42_KiB, .tile_delay = 0_s, .margin = 18_KiB};
+        detail::require(
+            is("tofino2"),
+            "asic is '{}', but the known ones are spectrum, spectrum-2 to spectrum-6 and tofino-2",
+            name);
+        return {.formula = Formula::tofino,
+                .cell = 176_B,
+                .pipeline = 68_KiB,
+                .fallback_response = 9_KiB,
+                .tile_delay = 0_s};
+    }
+
+    [[nodiscard]] Time interface_delay(Rate speed) const {
+        return Bits(mac_phy) / speed + tile_delay;
+    }
+
+    void check() const {
+        detail::require_whole_bytes("cell", cell, 1_B, 4096_B);
+        detail::require_within("pipeline", pipeline, 0_B, 1_GB);
+        detail::require_within("mac_phy", mac_phy, 0_B, 1_MB);
+        detail::require_within("fallback_response", fallback_response, 0_B, 1_GB);
+        detail::require_within("tile_delay", tile_delay, 0_s, 1_ms);
+        detail::require_within("margin", margin, 0_B, 1_GB);
+    }
+};
+
+/// What SONiC's dynamic buffer manager computes, as of mid-2026. The defaults are those it ships.
+struct SonicHeadroom {
+    Asic asic{};
+    Rate speed = 400_Gbps;
+    int lanes = 4;
+    Length cable = 100_m;
+    Bytes mtu = 9100_B;
+    Bytes lossless_mtu = 1024_B;
+    double small_packets = 50;  ///< percent
+    bool shared_headroom_pool = false;
+    Time gearbox_delay = 0_s;
+
+    void check() const {
+        asic.check();
+        detail::require_within("speed", speed, detail::slowest_rate, detail::fastest_rate);
+        detail::require_within("lanes", lanes, 1, 16);
+        detail::require_cable(cable);
+        detail::require_within("mtu", mtu, 64_B, 65535_B);
+        detail::require_within("lossless_mtu", lossless_mtu, 64_B, 65535_B);
+        detail::require_within("small_packets", small_packets, 0, 100);
+        detail::require_within("gearbox_delay", gearbox_delay, 0_s, 1_ms);
+    }
+
+    /// The same port in the IEEE model, with the chip's own delays and the worst packet mix.
+    [[nodiscard]] IeeeHeadroom worst_case() const {
+        check();
+        return {.speed = speed,
+                .cable = cable,
+                .mtu = mtu,
+                .lossless_mtu = std::min(lossless_mtu, mtu),
+                .cell = asic.cell,
+                .interface_delay = asic.interface_delay(speed),
+                .gearbox_delay = gearbox_delay,
+                .shared_headroom_pool = shared_headroom_pool};
+    }
+};
+
+namespace detail {
+
+/// Nothing if SONiC's table lacks the speed.
+inline std::optional<Bytes> sonic_peer_response(Rate speed, Asic::Formula formula) {
+    const bool tofino = formula == Asic::Formula::tofino;
+    const Rate listed = speed == 800_Gbps && !tofino ? 400_Gbps : speed;
+    const auto* row = std::ranges::find(pause_responses, listed, &PauseResponseRow::speed);
+    if (row == pause_responses.end()) return std::nullopt;
+    return (tofino && speed == 400_Gbps ? 2 : 1) * row->quanta * 64_B;
+}
+
+inline void finish_tofino(const SonicHeadroom& port, Bytes delay, Headroom& result) {
+    const Bytes overhead = port.small_packets / 100 * (port.asic.cell.value() / 64 - 1) * delay;
+    result.terms.push_back({"cell_overhead", overhead});
+    result.xoff = round_up(port.lossless_mtu + delay + overhead, 1_KiB);
+    result.xon = result.size = round_up(port.asic.pipeline, 1_KiB);
+}
+
+inline void finish_spectrum(const SonicHeadroom& port, Bytes delay, Headroom& result) {
+    const double cell = port.asic.cell.value();
+    const double worst = std::ceil(cell > 128 ? cell / 64 : 2 * cell / (cell + 1));
+    const double mean_size =
+        (64 * port.small_packets + (100 - port.small_packets) * port.lossless_mtu.value()) / 100;
+    const Bytes overhead = 64 / mean_size * (worst - 1) * delay;
+    const Bytes needed = round_up(port.lossless_mtu + delay + overhead, 1_KiB);
+    result.xoff = needed + port.asic.margin;
+    if (!port.shared_headroom_pool && port.small_packets != 100 &&
+        result.xoff + 2_KiB < round_up(port.lossless_mtu + worst * delay, 1_KiB)) {
+        result.xoff += 2_KiB;
+    }
+    result.terms.push_back({"cell_overhead", overhead});
+    result.terms.push_back({"margin", result.xoff - needed});
+    const bool wide = port.lanes == 8;
+    result.xon = round_up((wide ? 2.0 : 1.0) * port.asic.pipeline, 1_KiB);
+    const Bytes whole = round_up(result.xon + result.xoff + (wide ? port.mtu : 0_B), 1_KiB);
+    result.size = port.shared_headroom_pool ? result.xon : whole;
+}
+
+}
+
+/// What is in flight on the kindest reading: no cell overhead, no delay in this port, and SONiC's
+/// pause response at 800G. Less headroom than this drops frames of any size from a lawful peer.
+inline Bytes least_headroom(const SonicHeadroom& port) {
+    IeeeHeadroom kind = port.worst_case();
+    kind.interface_delay = 0_s;
+    if (const auto response = detail::sonic_peer_response(port.speed, Asic::Formula::spectrum))
+        kind.response = Bits(*response) / port.speed;
+    return kind.delay_value();
+}
+
+/// The shared headroom pool that SONiC sets up from an over-subscribe ratio. `wanted` is the sum of
+/// xon + xoff - size over the lossless groups of `ports` ports.
+inline Bytes sonic_headroom_pool(Bytes wanted, double ports, double ratio) {
+    detail::require(ratio >= 1, "the over-subscribe ratio is {}, but must be at least 1", ratio);
+    const Bytes pool = detail::round_up((wanted - ports * 10_KiB) / ratio, 1_B);
+    return pool > 0_B ? pool : 640_KiB;
+}
+
+inline Headroom headroom(const SonicHeadroom& port) {
+    port.check();
+    const bool tofino = port.asic.formula == Asic::Formula::tofino;
+    const auto response = detail::sonic_peer_response(port.speed, port.asic.formula);
+    // SONiC takes light at 1.98e8 m/s, and in places a kilo for 1024.
+    const Bytes cable(2.0 * port.cable.value() / 1.98e8 * 1_s * port.speed);
+    constexpr double kilo_slip = 1000.0 / 1024;
+    Headroom result{
+        .xon = {},
+        .xoff = {},
+        .size = {},
+        .terms = {{"frame_ahead_of_pause", port.mtu},
+                  {"cable_round_trip", (tofino ? kilo_slip : 1) * cable},
+                  {"gearbox", Bytes(2 * kilo_slip * port.gearbox_delay * port.speed)},
+                  {"own_interface", port.asic.mac_phy + Bytes(port.asic.tile_delay * port.speed)},
+                  {"peer_response", response.value_or(port.asic.fallback_response)}}};
+    const Bytes delay = detail::total_of(result.terms);
+    result.terms.push_back({"frame_under_way", port.lossless_mtu});
+    (tofino ? detail::finish_tofino : detail::finish_spectrum)(port, delay, result);
+    result.terms.push_back({"rounding", result.xoff - detail::total_of(result.terms)});
+
+    if (!response) {
+        result.warnings.push_back(
+            fmt::format("SONiC has no pause response for {} on this chip and falls back to {:.0f} "
+                        "bytes, where the IEEE limit is {:.0f}",
+                        port.speed, port.asic.fallback_response.value(),
+                        Bytes(pause_response(port.speed) * port.speed).value()));
+    }
+    if (const Bytes worst = headroom(port.worst_case()).xoff; result.xoff < worst) {
+        result.warnings.push_back(
+            fmt::format("SONiC's xoff of {:.0f} bytes is below the worst case of {:.0f}: small "
+                        "frames from a peer that is slow to pause would be dropped",
+                        result.xoff.value(), worst.value()));
+    }
+    return result;
+}
+
+}

@@ -1,0 +1,46 @@
+"""Check SONiC configuration files, or a scenario, for settings that lose packets."""
+
+import argparse
+from pathlib import Path
+
+from . import terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="config_db .json files to merge and pg_profile_lookup .ini tables; or one scenario",
+    )
+    parser.add_argument("--asic", metavar="NAME", help="default: from the platform's name")
+    parser.add_argument("--cell", metavar="SIZE", help="for other chips, such as 254 on Tomahawk 5")
+    parser.add_argument("--lossless-mtu", metavar="SIZE", help="default: the files', or 1024")
+    parser.add_argument(
+        "--seed", type=int, metavar="N", help="picks a scenario's flows; default: 1"
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="also fail on warnings, and on what is not checked"
+    )
+
+
+def main(options: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from .._check import check
+    from .._findings import describe
+
+    report = check(
+        *options.files,
+        asic=options.asic,
+        cell=options.cell,
+        lossless_mtu=options.lossless_mtu,
+        seed=options.seed,
+    )
+    terminal.warn(report.warnings)
+    terminal.show(
+        {"status": report.status, **asdict(report)}, describe(report), as_json=options.json
+    )
+    flawless = report.status == "passed" and not report.findings
+    return int(report.status == "failed" or not report.checked or (options.strict and not flawless))

@@ -1,0 +1,30 @@
+"""Write one switch of a scenario as SONiC config_db tables."""
+
+import argparse
+import json
+from pathlib import Path
+
+from .._files import replacing
+from .._job import Job
+from . import terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", type=Path)
+    parser.add_argument("--node", type=int, metavar="N", help="default: the first switch")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+
+
+def main(options: argparse.Namespace) -> int:
+    from .._sonic.export import tables_of
+
+    job = Job.read(options.scenario)
+    text = json.dumps(tables_of(job, options.node), indent=4)
+    terminal.warn(job.warnings)
+    if options.out:
+        target = options.out.absolute()
+        with replacing(target.parent) as scratch:
+            (scratch / target.name).write_text(text + "\n")
+    if options.json or not options.out:
+        print(text)
+    return 0

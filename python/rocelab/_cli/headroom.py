@@ -1,0 +1,120 @@
+"""Work out the PFC headroom of a port, and the buffer budget of a switch."""
+
+import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from .._core import InputError
+from . import terminal
+
+if TYPE_CHECKING:
+    from .._headroom import Budget, Headroom
+
+PORT = {
+    "mtu": ("SIZE", "the largest frame of any priority; default: 9100"),
+    "lossless_mtu": ("SIZE", "the largest lossless frame; default: the MTU, or 1024 for sonic"),
+    "small_packets": ("PERCENT", "default: 100, the worst case, or 50 for sonic"),
+    "gearbox_delay": ("TIME", "each way"),
+    "cell": ("SIZE", "default: the ASIC's, or 256"),
+    "response": ("TIME", "ieee: the peer's time to obey a pause; default: the 802.3 limit"),
+    "interface_delay": ("TIME", "ieee: this port's, sending plus receiving"),
+}
+CHIP = {
+    "pipeline": "SIZE",
+    "mac_phy": "SIZE",
+    "fallback_response": "SIZE",
+    "tile_delay": "TIME",
+    "margin": "SIZE",
+}
+SWITCH = ("ports", "lossless_priorities", "alpha", "shared_headroom")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=str.lower, choices=("ieee", "sonic"), default="ieee")
+    parser.add_argument(
+        "--asic", metavar="NAME", help="spectrum, spectrum-2 to spectrum-6, tofino-2"
+    )
+    parser.add_argument("--speed", required=True, metavar="RATE", help="such as 400G")
+    parser.add_argument("--cable", metavar="LENGTH", help="such as 100m")
+    parser.add_argument("--xoff", metavar="SIZE", help="find the longest cable that this allows")
+    parser.add_argument("--lanes", type=int, metavar="N", help="sonic; default: 4")
+    for name, (metavar, text) in PORT.items():
+        parser.add_argument(_flag(name), metavar=metavar, help=text)
+    parser.add_argument(
+        "--shared-headroom-pool", action="store_true", help="leave XOFF out of the size"
+    )
+    chip = parser.add_argument_group("your own ASIC, as changes to --asic or else to spectrum-3")
+    for name, metavar in CHIP.items():
+        chip.add_argument(_flag(name), metavar=metavar)
+    switch = parser.add_argument_group("the budget of a switch with such ports")
+    switch.add_argument("--buffer", metavar="SIZE")
+    switch.add_argument("--ports", type=int, metavar="N")
+    switch.add_argument("--lossless-priorities", type=int, metavar="N", help="default: 1")
+    switch.add_argument("--alpha", type=float, metavar="X", help="default: 0.125")
+    switch.add_argument("--shared-headroom", metavar="SIZE", help="the size of that pool")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _given(options: argparse.Namespace, names: Any) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def _budget(options: argparse.Namespace, port: "Headroom") -> "Budget | None":
+    from .. import _headroom, _quantities
+
+    settings = _given(options, SWITCH)
+    if options.buffer is None and not settings:
+        return None
+    if options.buffer is None or options.ports is None:
+        raise InputError("a budget needs both --buffer and --ports")
+    if options.shared_headroom_pool and not options.shared_headroom:
+        raise InputError("a budget with --shared-headroom-pool needs its size: --shared-headroom")
+    count = _quantities.count("--ports", settings.pop("ports"), 1, _headroom.MOST_PORTS)
+    return _headroom.budget(options.buffer, [port] * count, **settings)
+
+
+def _describe(port: "Headroom") -> Iterator[tuple[str, str]]:
+    for label, count in (
+        ("Size", port.size_bytes),
+        ("XON", port.xon_bytes),
+        ("XOFF", port.xoff_bytes),
+    ):
+        yield label, f"{count:>12,} B"
+    for name, term in port.terms.items():
+        yield f"  {name.replace('_', ' ')}", f"{term:>12,.0f} B"
+
+
+def main(options: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from .._findings import describe_budget
+    from .._headroom import Asic, headroom, longest_cable
+
+    if options.cable is None and options.xoff is None:
+        raise InputError("give --cable, or --xoff to find the longest cable")
+    settings = _given(options, ("model", "asic", "speed", "lanes", *PORT))
+    if constants := _given(options, CHIP):
+        settings["asic"] = Asic(base=options.asic or Asic.base, **constants)
+    settings["shared_headroom_pool"] = options.shared_headroom_pool or bool(options.shared_headroom)
+
+    longest = None if options.xoff is None else longest_cable(options.xoff, **settings)
+    port = headroom(cable=(longest or 0) if options.cable is None else options.cable, **settings)
+    record, rows = {"model": options.model, **asdict(port)}, list(_describe(port))
+    record["terms"] = {f"{name}_bytes": term for name, term in port.terms.items()}
+    if options.xoff is not None:
+        record["longest_cable_m"] = longest
+        rows.append(
+            ("Longest cable", "none is short enough" if longest is None else f"{longest:,.0f} m")
+        )
+    if budget := _budget(options, port):
+        record["budget"] = asdict(budget)
+        rows += describe_budget(budget)
+    terminal.warn(port.warnings)
+    terminal.show(record, rows, as_json=options.json)
+    too_little = (options.xoff is not None and longest is None) or (
+        budget and budget.shared_bytes < 0
+    )
+    return 1 if too_little else 0

@@ -1,0 +1,1 @@
+"""SONiC configurations: reading, checking, and turning to and from switch profiles."""

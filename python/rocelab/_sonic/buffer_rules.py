@@ -1,0 +1,142 @@
+"""Rules on headroom and pools."""
+
+from .. import _core
+from .device import Device, Port
+from .lookup import Profile
+from .pool import LosslessPool, lossless_pool, pool_budget
+from .rules import Fault, Gap, Outcomes, missing
+
+
+def _grade(device: Device, place: str, model: _core.SonicHeadroom, profile: Profile) -> Outcomes:
+    link = f"{_core.format_rate(model.speed, 6)} over {model.cable:g}m"
+    least, worst = round(model.least_headroom()), round(model.worst_case().headroom().xoff)
+    remedy = f"set xoff to {worst}" + ("" if device.cell else ", or more for small frames")
+    if profile.computed:
+        remedy = f"give it a static profile with xoff {worst}"
+    elif not profile.name.startswith(place.partition(" ")[0]):
+        remedy += f" in {profile.name}"
+    if profile.xoff < least:
+        cause = f"xoff is {profile.xoff}, but {least} bytes are in flight at {link}"
+        yield Fault("error", place, cause, remedy)
+    elif profile.xoff < worst:
+        cause = (
+            f"xoff is {profile.xoff}, below the worst case of frames and pause response at {link}"
+        )
+        yield Fault("warning", place, cause, remedy)
+
+
+def _cell_gap(device: Device) -> Outcomes:
+    if not device.cell:
+        yield Gap("against small frames, since the cell size is unknown; give --asic or --cell")
+
+
+def lookup_table(device: Device) -> Outcomes:
+    for (speed, cable), profile in device.lookup.items():
+        place = f"{profile.name} ({speed} {cable:g}m)"
+        yield from _grade(device, place, device.model(speed, cable), profile)
+    yield from _cell_gap(device)
+
+
+def _without_headroom(device: Device, port: Port, index: int) -> Outcomes:
+    """For a PFC priority that has no priority group."""
+    place = f"{port.name}|{index}"
+    cause = f"PFC is on for priority {index}, but "
+    if port.cable == 0:
+        yield Fault(
+            "warning", place, cause + "a cable of 0m gets no headroom", "set its real CABLE_LENGTH"
+        )
+    elif device.metadata.fields.get("buffer_model") == "dynamic":
+        yield Fault(
+            "error",
+            place,
+            cause + "it has no priority group",
+            'add a BUFFER_PG with profile "NULL"',
+        )
+    elif not device.lookup:
+        yield Gap("where lossless groups come from pg_profile_lookup.ini; give that file too")
+    elif port.speed and port.cable:
+        row = f"{port.speed} {port.cable:g}m"
+        xoff = round(device.model(port.speed, port.cable, port.mtu).worst_case().headroom().xoff)
+        yield Fault(
+            "error",
+            place,
+            cause + f"the lookup table has no row {row}",
+            f"add a row {row} with xoff {xoff}",
+        )
+    else:
+        yield Gap("of ports without a speed or a cable length")
+
+
+def headroom(device: Device) -> Outcomes:
+    if gap := missing(device.tables, "PORT", "CABLE_LENGTH"):
+        yield gap
+        return
+    graded = False
+    for port in device.ports:
+        for index in sorted(set(port.pfc) - port.groups.keys()):
+            yield from _without_headroom(device, port, index)
+        if (port.lossless or None in port.groups.values()) and (
+            not port.speed or port.cable is None
+        ):
+            yield Gap("of ports without a speed or a cable length")
+        elif None in port.groups.values() and port.cable:
+            yield Gap(
+                "of computed profiles without --asic, or of those in a missing BUFFER_PROFILE"
+            )
+        for index, profile in port.lossless.items():
+            if port.speed and port.cable is not None:
+                graded = True
+                model = device.model(port.speed, port.cable, port.mtu)
+                yield from _grade(device, f"{port.name}|{index}", model, profile)
+    yield from _cell_gap(device) if graded else [Gap("no lossless profile is known", total=True)]
+
+
+def _profiles(device: Device, pool: LosslessPool) -> Outcomes:
+    for port in device.ports:
+        for index, profile in port.lossless.items():
+            place, needed = f"{port.name}|{index}", profile.xon + profile.xoff
+            if pool.shared_headroom is None and profile.size < needed:
+                cause = f"size is {profile.size}, less than xon + xoff, and there is no shared headroom pool"
+                yield Fault("error", place, cause, f"set size to {needed} in {profile.name}")
+            elif pool.shared_headroom and profile.xoff > pool.shared_headroom + profile.size:
+                cause = f"xoff is {profile.xoff}, more than the whole shared headroom pool"
+                yield Fault(
+                    "error", place, cause, f"set xoff to at least {profile.xoff} in {pool.name}"
+                )
+
+
+def _egress(device: Device, pool: LosslessPool, pause_threshold: int) -> Outcomes:
+    """Ingress accounting keeps traffic lossless only if the egress never refuses it first."""
+    for port in device.ports:
+        for queue in device.lossless_queues(port) or port.lossless:
+            place = f"{port.name}|{queue}"
+            profile = device.queue_setting(port, queue, "profile")
+            egress = profile and device.tables.follow(profile, "pool")
+            if not profile or not egress:
+                yield Gap("on the egress side of lossless queues that have no BUFFER_QUEUE")
+                continue
+            size, ingress = egress.number("size"), pool.configured_size or pool.size or 0
+            if size is not None and size < ingress:
+                cause = f"{egress} has {size} bytes, less than the ingress pool, so it drops lossless traffic"
+                yield Fault("error", place, cause, f"set its size to {ingress}")
+            elif 0 < (cap := profile.number("static_th") or 0) < pause_threshold:
+                cause = f"the queue drops at {cap} bytes, before one sender is paused at {pause_threshold}"
+                yield Fault("error", place, cause, f"set static_th to {ingress} in {profile}")
+
+
+def pools(device: Device) -> Outcomes:
+    pool = lossless_pool(device)
+    if gap := missing(device.tables, "BUFFER_POOL"):
+        yield gap
+    elif pool is None:
+        yield Gap("no lossless profile is known", total=True)
+    else:
+        yield from _profiles(device, pool)
+        budget = pool_budget(device, pool)
+        if budget is None:
+            yield Gap(f"for room, since the size of {pool.name} is not known")
+        elif budget.shared <= 0:
+            cause = f"reserves and headroom take {round(budget.size - budget.shared)} of its {pool.size} bytes"
+            remedy = f"free more than {round(-budget.shared)} bytes: use a shared headroom pool, or fewer lossless priorities"
+            yield Fault("error", pool.name, cause, remedy)
+        yield from _egress(device, pool, round(budget.pause_threshold) if budget else 0)

@@ -1,0 +1,29 @@
+"""What a rule of the check yields."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._findings import Severity
+from .tables import Tables
+
+
+class Fault(NamedTuple):
+    severity: Severity
+    place: str
+    cause: str
+    remedy: str
+
+
+class Gap(NamedTuple):
+    """Why a rule could not look at everything. `total` if it could look at nothing."""
+
+    reason: str
+    total: bool = False
+
+
+Outcomes = Iterator[Fault | Gap]
+
+
+def missing(tables: Tables, *needed: str) -> Gap | None:
+    absent = [table for table in needed if not tables[table]]
+    return Gap(f"there is no {' or '.join(absent)} table", total=True) if absent else None
