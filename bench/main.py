@@ -34,6 +34,9 @@ def main() -> int:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))
     if options.htsim:
         print_table(peers.HEADER, peers.against_htsim(options.htsim.resolve(), targets))
+    import tightness  # last, since it makes this process large
+
+    print_table(tightness.HEADER, tightness.rows())
     return int(targets.missed)
 
 

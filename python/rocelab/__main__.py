@@ -1,3 +1,3 @@
-from ._cli import main
+from ._cli import script
 
-raise SystemExit(main())
+raise SystemExit(script())

@@ -61,7 +61,7 @@ class PfcConfiguration:
 
 @dataclass(frozen=True)
 class Application:
-    """`selector` says what `protocol` is: 1 an EtherType; 2 a TCP, 3 a UDP, 4 any port; 5 a DSCP."""
+    """By `selector`, `protocol` is: 1 an EtherType; 2 a TCP, 3 a UDP, 4 any port; 5 a DSCP."""
 
     priority: int
     selector: int

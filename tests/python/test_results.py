@@ -7,7 +7,17 @@ import pytest
 
 import rocelab
 
-TABLES = ["flows", "ports", "drops", "pauses", "fabric_series", "rate_series", "queue_series"]
+TABLES = [
+    "flows",
+    "ports",
+    "drops",
+    "pauses",
+    "watchdog",
+    "deadlocks",
+    "fabric_series",
+    "rate_series",
+    "queue_series",
+]
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 #include <rocelab/core/clock.hpp>
+#include <rocelab/core/detail/prefetch.hpp>
 #include <rocelab/core/priority.hpp>
 #include <span>
 #include <utility>
@@ -180,6 +181,12 @@ public:
         return pausing_ == 0 && growth < free_ &&
                lossy_fits(growth, lossy_bytes_, free_ - growth) &&
                least_margin(free_ - growth, std::min(growth, port_limit)) > 0;
+    }
+
+    /// A hint that frames of this priority are about to come.
+    void prefetch(int priority) const {
+        for (std::size_t port = 0; port < ports_; port += 2)
+            detail::prefetch_line(&groups_[index_of({0, priority}) + port]);
     }
 
     [[nodiscard]] std::int64_t pool_bytes() const { return pool_; }

@@ -135,13 +135,14 @@ inline void finish_spectrum(const SonicHeadroom& port, Bytes delay, Headroom& re
 }
 
 /// What is in flight on the kindest reading: no cell overhead, no delay in this port, and SONiC's
-/// pause response at 800G. Less headroom than this drops frames of any size from a lawful peer.
+/// pause response at 800G. Less headroom than this drops even full-size frames from a lawful peer.
 inline Bytes least_headroom(const SonicHeadroom& port) {
     IeeeHeadroom kind = port.worst_case();
     kind.interface_delay = 0_s;
     if (const auto response = detail::sonic_peer_response(port.speed, Asic::Formula::spectrum))
         kind.response = Bits(*response) / port.speed;
-    return kind.delay_value();
+    const Bytes frame = kind.lossless_mtu.value_or(kind.mtu);
+    return frame.value() / (frame + kind.gap).value() * kind.delay_value();
 }
 
 /// The shared headroom pool that SONiC sets up from an over-subscribe ratio. `wanted` is the sum of

@@ -1,6 +1,7 @@
 """The `rocelab` command. Exit status: 0 done, 1 did not complete or pass, 2 bad input."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -28,8 +29,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # NumPy's idle threads would otherwise spin for as long as a small run takes.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options = _parser().parse_args(arguments)
     try:
         status = int(options.command(options))
@@ -48,4 +47,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    return status
+
+
+def script() -> int:
+    """`main` as a process of its own, where start-up would otherwise outlast many a run."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every package
+    gc.set_threshold(500_000)  # imports make many objects and no garbage
+    status = main()
+    gc.freeze()  # spares a last collection
     return status

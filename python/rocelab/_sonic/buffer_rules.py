@@ -96,7 +96,7 @@ def _profiles(device: Device, pool: LosslessPool) -> Outcomes:
         for index, profile in port.lossless.items():
             place, needed = f"{port.name}|{index}", profile.xon + profile.xoff
             if pool.shared_headroom is None and profile.size < needed:
-                cause = f"size is {profile.size}, less than xon + xoff, and there is no shared headroom pool"
+                cause = f"size is {profile.size}, under xon + xoff, with no shared headroom pool"
                 yield Fault("error", place, cause, f"set size to {needed} in {profile.name}")
             elif pool.shared_headroom and profile.xoff > pool.shared_headroom + profile.size:
                 cause = f"xoff is {profile.xoff}, more than the whole shared headroom pool"
@@ -117,10 +117,10 @@ def _egress(device: Device, pool: LosslessPool, pause_threshold: int) -> Outcome
                 continue
             size, ingress = egress.number("size"), pool.configured_size or pool.size or 0
             if size is not None and size < ingress:
-                cause = f"{egress} has {size} bytes, less than the ingress pool, so it drops lossless traffic"
+                cause = f"{egress} has {size} bytes, and so drops before the ingress pool is full"
                 yield Fault("error", place, cause, f"set its size to {ingress}")
             elif 0 < (cap := profile.number("static_th") or 0) < pause_threshold:
-                cause = f"the queue drops at {cap} bytes, before one sender is paused at {pause_threshold}"
+                cause = f"it drops at {cap} bytes, before a sender is paused at {pause_threshold}"
                 yield Fault("error", place, cause, f"set static_th to {ingress} in {profile}")
 
 
@@ -136,7 +136,8 @@ def pools(device: Device) -> Outcomes:
         if budget is None:
             yield Gap(f"for room, since the size of {pool.name} is not known")
         elif budget.shared <= 0:
-            cause = f"reserves and headroom take {round(budget.size - budget.shared)} of its {pool.size} bytes"
-            remedy = f"free more than {round(-budget.shared)} bytes: use a shared headroom pool, or fewer lossless priorities"
+            short = round(-budget.shared)
+            cause = f"reserves and headroom take {short} bytes more than its {pool.size}"
+            remedy = f"free over {short} bytes, by a shared headroom pool or fewer lossless groups"
             yield Fault("error", pool.name, cause, remedy)
         yield from _egress(device, pool, round(budget.pause_threshold) if budget else 0)

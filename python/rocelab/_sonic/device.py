@@ -174,8 +174,8 @@ class Device:
             for name in dict.fromkeys([*tables["PORT"], *named])
             if name != "global"
         }
-        for name, index, entry in groups:
-            ports[name].groups[int(index)] = self._profile(ports[name], entry)
+        for name, number, entry in groups:
+            ports[name].groups[int(number)] = self._profile(ports[name], entry)
         for port in ports.values():
             for index in set(port.pfc) - port.groups.keys():
                 if found := self.lookup.get((port.speed or 0, port.cable or 0)):
@@ -220,4 +220,4 @@ class Device:
             dynamic_th=threshold or 0,
             computed=True,
             **sizes,
-        )  # type: ignore[arg-type]
+        )

@@ -47,7 +47,7 @@ def lossless_pool(device: Device) -> LosslessPool | None:
     if (
         device.asic
         and device.asic.formula == _core.Formula.spectrum
-        and "buffer_model" in device.metadata.fields
+        and "platform" in device.metadata.fields
     ):
         # On Spectrum a pool's size is what reservations leave of the memory, and the largest
         # egress pool spans all of that.
@@ -67,7 +67,8 @@ def lossless_pool(device: Device) -> LosslessPool | None:
 def pool_budget(device: Device, pool: LosslessPool) -> _core.BufferBudget | None:
     if not pool.size:
         return None
-    ports, reserves = [], []
+    ports = []
+    reserves: list[int] = []
     for port in device.ports:
         struct = _core.BufferPort()
         profiles = port.lossless.values()

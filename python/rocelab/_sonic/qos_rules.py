@@ -31,7 +31,7 @@ def _priority(device: Device, port: Port, priority: int) -> Outcomes:
         yield Fault("warning", place, cause, f"map RoCE's DSCP to {classes[0]} in DSCP_TO_TC_MAP")
     paused = (device.mapping(port, "pfc_to_queue_map") or {}).get(priority, priority)
     for queue in {device.queue_of_class(port, tc) for tc in classes} - {paused}:
-        cause = f"a pause of priority {priority} stops queue {paused}, but its traffic is in queue {queue}"
+        cause = f"pausing priority {priority} stops queue {paused}, but it is in queue {queue}"
         yield Fault(
             "error", place, cause, f"map {priority} to {queue} in MAP_PFC_PRIORITY_TO_QUEUE"
         )
@@ -90,8 +90,9 @@ def ecn(device: Device) -> Outcomes:
                 cause = f"green_min_threshold is {wred.kmin}, above the maximum of {wred.kmax}"
                 yield Fault("error", place, cause, f"set it to at most {wred.kmax} in {wred.name}")
             elif budget and budget.shared > 0 and wred.kmin >= budget.pause_threshold:
-                cause = f"a sender is paused at {budget.pause_threshold:.0f} bytes, before marking starts at {wred.kmin}"
-                remedy = f"set green_min_threshold to {int(budget.highest_ecn_threshold)} or less in {wred.name}"
+                pause, highest = int(budget.pause_threshold), int(budget.highest_ecn_threshold)
+                cause = f"a sender is paused at {pause} bytes, before marking starts at {wred.kmin}"
+                remedy = f"set green_min_threshold to {highest} or less in {wred.name}"
                 yield Fault("warning", place, cause, remedy)
 
 

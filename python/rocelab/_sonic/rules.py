@@ -24,6 +24,10 @@ class Gap(NamedTuple):
 Outcomes = Iterator[Fault | Gap]
 
 
+def _either(names: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
 def missing(tables: Tables, *needed: str) -> Gap | None:
     absent = [table for table in needed if not tables[table]]
-    return Gap(f"there is no {' or '.join(absent)} table", total=True) if absent else None
+    return Gap(f"there is no {_either(absent)} table", total=True) if absent else None

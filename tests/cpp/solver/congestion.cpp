@@ -28,7 +28,7 @@ TEST_CASE("1,000 short flows into one host need their headroom, and no more") {
     CHECK(starved.drops[7].node == 51);
     CHECK(starved.drops[7].port == 8);
     CHECK(starved.drops[7].priority == 3);
-    CHECK(starved.drops[7].lossless);
+    CHECK(starved.drops[7].cause == DropCause::no_headroom);
 }
 
 TEST_CASE("a pause holds its own priority only") {
@@ -36,7 +36,7 @@ TEST_CASE("a pause holds its own priority only") {
     scenario.switches.buffer.static_threshold = 100_KB;
     const auto bystander = [&](int priority) {
         Scenario with = scenario;
-        with.traffic.emplace_back(Flow{0, 1, 5_MB, 0_s, priority});
+        with.traffic.emplace_back(Flow{0, 1, 5_MB, 0_s, {priority}});
         return simulate(with).flows.back().slowdown().value_or(0);
     };
     CHECK(bystander(3) > 5);

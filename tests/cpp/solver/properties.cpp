@@ -17,8 +17,9 @@ void check_conservation(const Scenario& scenario, const Result& result) {
     for (NodeId node = 0; node < scenario.topology.nodes(); ++node) {
         if (scenario.topology.is_switch(node)) CHECK(balance[node] == 0);
     }
-    const std::int64_t mtu = detail::whole(scenario.nic.mtu);
-    for (const FlowResult& flow : result.flows) {
+    for (std::size_t index = 0; const FlowResult& flow : result.flows) {
+        const Service service = std::get<Flow>(scenario.traffic[index++]).service;
+        const std::int64_t mtu = detail::whole(service.mtu.value_or(scenario.nic.mtu));
         CHECK(flow.bytes_delivered == flow.bytes);
         CHECK(fct(flow) >= seconds(flow.ideal_fct) - 1e-10);
         packets -= (flow.bytes + mtu - 1) / mtu + flow.retransmitted_packets;
@@ -31,6 +32,7 @@ void check_same(const Result& a, const Result& b) {
     CHECK(a.ports == b.ports);
     CHECK(a.drops == b.drops);
     CHECK(a.pauses == b.pauses);
+    CHECK(a.watchdog == b.watchdog);
 }
 
 Scenario any_scenario(std::uint64_t seed) {

@@ -27,6 +27,13 @@ public:
         switches.ecn = {
             .point = one_of({MarkPoint::enqueue, MarkPoint::dequeue}), .kmin = 5_KB, .kmax = 50_KB};
 
+        if (one_of({false, true})) {
+            Ets::Params ets{
+                .strict = {6}, .shares = {0, 30, 0, 70}, .by_frames = one_of({false, true})};
+            ets.queues.set(7, one_of({1, 7}));
+            switches.qos.ets = ets;
+        }
+
         const auto hosts = scenario.topology.hosts();
         for (std::uint64_t left = 2 + random_.below(20); left > 0; --left) {
             const std::size_t dst = random_.below(one_of<std::size_t>({2, hosts.size()}));
@@ -35,12 +42,19 @@ public:
                 (1 + std::floor(random_.uniform() * one_of({2.0, 400.0}) * nic.mtu.value())) * 1_B;
             const Time start = one_of({0.0, random_.uniform()}) * 20_us;
             scenario.traffic.emplace_back(
-                Flow{hosts[src], hosts[dst], size, start, one_of({3, 3, 3, 1, 7})});
+                Flow{hosts[src],
+                     hosts[dst],
+                     size,
+                     start,
+                     {.priority = one_of({3, 3, 3, 1, 7}),
+                      .mtu = one_of<std::optional<Bytes>>({{}, {}, 200_B, 9000_B})}});
         }
+        if (one_of({false, false, true}))
+            scenario.faults = {PauseStorm{hosts[0], 3, 10_us, 300_us}};
         return scenario;
     }
 
-    /// Loses frames on links, in lossy queues and for lack of headroom.
+    /// Loses frames on links, in lossy queues, for lack of headroom and to the watchdog.
     Scenario lossy() {
         loss_ = one_of({0.0, 0.002});
         Scenario scenario = lossless();
@@ -49,6 +63,13 @@ public:
         scenario.switches.pfc.priorities = one_of<Priorities>({{}, {3}, {1, 3, 7}});
         scenario.switches.buffer.headroom = 20_KB;
         scenario.switches.buffer.size = 2_MB;
+        scenario.switches.buffer.shared_headroom = one_of<std::optional<Bytes>>({{}, 30_KB});
+        using enum PfcWatchdog::Action;
+        if (one_of({false, true}))
+            scenario.switches.pfc.watchdog = {one_of({drop, forward, alert}), 60_us, 40_us, 20_us};
+        if (one_of({false, false, true}))
+            scenario.nic.qos = {{.hosts = {scenario.topology.hosts()[1]}, .pfc = Priorities{1}}};
+        scenario.switches.qos.willing = one_of({false, true});
         scenario.switches.buffer.lossy_alpha = 1.0 / 32;
         return scenario;
     }

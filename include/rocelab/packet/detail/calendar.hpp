@@ -102,20 +102,26 @@ public:
         }
     }
 
-    /// Calls `visit(node, bin)` for each node with work in this window. False if there was none.
-    template <class Visit>
-    bool visit_busy(Visit visit) {
-        bool any = false;
+    /// The nodes with work in this window. They are not listed again until they get more.
+    std::span<const NodeId> take_busy() {
+        visits_.clear();
         for (std::size_t word = 0; word < words_; ++word) {
             for (auto bits = std::exchange(busy_[slot_ * words_ + word], 0); bits != 0;
                  bits &= bits - 1) {
-                const auto node =
-                    static_cast<NodeId>(64 * word) + static_cast<NodeId>(std::countr_zero(bits));
-                visit(node, bins_[slot_ * nodes_ + node]);
-                any = true;
+                visits_.push_back(static_cast<NodeId>(64 * word) +
+                                  static_cast<NodeId>(std::countr_zero(bits)));
             }
         }
-        return any;
+        return visits_;
+    }
+
+    /// A node's arrivals in this window.
+    PacketList& bin(NodeId node) { return bins_[slot_ * nodes_ + node]; }
+
+    /// The two that most packets sent now will land in.
+    void prefetch_bins(NodeId node) const {
+        prefetch_line(&bins_[((slot_ + 1) & slot_mask_) * nodes_ + node]);
+        prefetch_line(&bins_[((slot_ + 2) & slot_mask_) * nodes_ + node]);
     }
 
     /// The events of this window at nodes that have a short link.
@@ -189,6 +195,7 @@ private:
     std::vector<PacketList> bins_;     // by slot, then node
     std::vector<std::uint64_t> busy_;  // a bit for each bin
     std::vector<Picoseconds> alarms_;  // each node's earliest wake-up in `later_`
+    std::vector<NodeId> visits_;
     TimerHeap<Event> later_;
     TimerHeap<Event> current_;
     std::uint64_t sequence_ = 0;

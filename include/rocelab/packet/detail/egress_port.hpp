@@ -23,6 +23,7 @@ public:
           marker_(models.marker(port_info(plan, end), plan.red(end))),
           marked_(plan.scenario().switches.ecn.priorities),
           scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)) {
+        marks_at_enqueue_ = marker_.point() == MarkPoint::enqueue;
         if constexpr (std::same_as<decltype(marker_), Red>) unmarked_up_to_ = marker_.kmin_bytes();
     }
 
@@ -48,10 +49,15 @@ public:
 
     /// In a large fabric, a port has left the cache since its last window.
     void prefetch(int queue) const {
-        __builtin_prefetch(this);
-        __builtin_prefetch(&marker_);
-        __builtin_prefetch(&fifo(queue));
+        prefetch_line(this);
+        prefetch_line(&fifo(queue));
         link_.prefetch();
+    }
+
+    /// The second step, once the port itself is in the cache.
+    void prefetch_packets(int queue, const Calendar& calendar) const {
+        fifo(queue).prefetch();
+        calendar.prefetch_bins(link_.peer());
     }
 
     void set_paused(Queues paused) { paused_ = paused; }
@@ -77,7 +83,7 @@ public:
 
     void enqueue(int queue, Packet packet) {
         Fifo& waiting = fifo(queue);
-        if (marker_.point() == MarkPoint::enqueue) mark(packet, waiting.bytes());
+        if (marks_at_enqueue_) mark(packet, waiting.bytes());
         waiting.push(packet);
         backlog_.insert(queue);
         peak_queue_ = std::max(peak_queue_, waiting.bytes());
@@ -92,7 +98,7 @@ public:
         backlog_ = backlog_ - Queues::from_bits((waiting.empty() ? 1U : 0U) << queue);
         sent_.insert(queue);
         if (ready.several()) scheduler_.charge(queue, link_.wire_bytes(packet));
-        if (marker_.point() == MarkPoint::dequeue) mark(packet, waiting.bytes());
+        if (!marks_at_enqueue_) mark(packet, waiting.bytes());
         link_.send(now, packet, calendar);
         return packet;
     }
@@ -110,8 +116,7 @@ public:
             present.insert(queue_for(packet));
             bytes += packet.bytes();
         }
-        if (present.several() || !paused_.empty() || marker_.point() == MarkPoint::enqueue)
-            [[unlikely]] {
+        if (present.several() || !paused_.empty() || marks_at_enqueue_) [[unlikely]] {
             run_any(arrivals, end, buffer, calendar);
         } else if (!present.empty()) {
             run_fifo(present.lowest(), arrivals, bytes, end, buffer, calendar);
@@ -211,6 +216,8 @@ private:
 
     Queues backlog_;
     Queues paused_;
+    Queues sent_;
+    bool marks_at_enqueue_ = false;
     QueueMap map_;
     std::int64_t peak_queue_ = 0;
     std::int64_t unmarked_up_to_ = -1;
@@ -218,7 +225,6 @@ private:
     typename Roles<Models>::Marker marker_;
     std::int64_t marks_ = 0;
     Priorities marked_;
-    Queues sent_;
     std::array<Fifo, priority_count> queues_;
     typename Roles<Models>::Scheduler scheduler_;
 };

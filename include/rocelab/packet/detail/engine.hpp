@@ -23,6 +23,7 @@ public:
           network_{Calendar(plan.topology().nodes(), windows.length, windows.slots),
                    ArrivalSorter(windows.length), std::move(routes.steps)} {
         const Topology& topology = plan.topology();
+        far_from_cache_ = plan.ports().all().size() > 1000;
         hosts_.reserve(topology.hosts().size());
         switches_.reserve(topology.nodes() - topology.hosts().size());
         for (NodeId node = 0; node < topology.nodes(); ++node) {
@@ -57,10 +58,14 @@ public:
         budget_ = budget;
         while (now_ < until && budget_ > 0) {
             const Picoseconds end = std::min(until, calendar.end());
-            const bool any =
-                calendar.visit_busy([&](NodeId node, PacketList& bin) { visit(node, bin, end); });
+            const std::span<const NodeId> busy = calendar.take_busy();
+            for (std::size_t index = 0; index < busy.size(); ++index) {
+                if (far_from_cache_ && index + 2 < busy.size())
+                    prefetch(busy[index + 1], busy[index + 2]);
+                visit(busy[index], calendar.bin(busy[index]), end);
+            }
             run_merged(end);
-            now_ = any ? end : std::clamp(calendar.next_work(), end, until);
+            now_ = !busy.empty() ? end : std::clamp(calendar.next_work(), end, until);
             if (now_ >= calendar.end()) calendar.move_to(now_);
         }
         return budget_;
@@ -80,6 +85,23 @@ private:
         bool merged;
         Picoseconds wake;  // of a merged node, within the window
     };
+
+    /// Starts loading the next two nodes: what the first points to, and the second itself.
+    void prefetch(NodeId next, NodeId after) {
+        const std::span<const Packet> arrivals = network_.calendar.bin(next).packets();
+        prefetch_lines(arrivals.first(std::min<std::size_t>(arrivals.size(), 64)));
+        if (nodes_[next].is_switch) {
+            switches_[nodes_[next].index].prefetch(arrivals.size());
+        } else {
+            hosts_[nodes_[next].index].prefetch();
+        }
+        prefetch_line(&network_.calendar.bin(after));
+        if (nodes_[after].is_switch) {
+            prefetch_lines(std::span(&switches_[nodes_[after].index], 1));
+        } else {
+            prefetch_line(&hosts_[nodes_[after].index]);
+        }
+    }
 
     void visit(NodeId id, PacketList& bin, Picoseconds end) {
         Calendar& calendar = network_.calendar;
@@ -145,7 +167,8 @@ private:
     std::vector<Node> nodes_;
     std::vector<Host<Models, Controller>> hosts_;
     std::vector<Switch<Models>> switches_;
-    PacketList due_;  // of a window that is taken in parts
+    PacketList due_;               // of a window that is taken in parts
+    bool far_from_cache_ = false;  // whether nodes leave the cache between their visits
     Picoseconds now_{};
     std::int64_t budget_ = 0;
 };

@@ -8,7 +8,7 @@
 namespace rocelab::inline v1::packet::detail {
 
 /// A queue of packets in a ring that doubles when full.
-class Fifo {
+class alignas(64) Fifo {
 public:
     [[nodiscard]] bool empty() const { return head_ == tail_; }
     [[nodiscard]] std::int64_t bytes() const { return bytes_; }
@@ -28,6 +28,11 @@ public:
         head_ &= keep;
         tail_ &= keep;
         return packet;
+    }
+
+    void prefetch() const {
+        prefetch_line(ring_.data() + (head_ & (capacity_ - 1)));
+        prefetch_line(ring_.data() + (tail_ & (capacity_ - 1)));
     }
 
     void for_each(auto visit) const {

@@ -46,6 +46,10 @@ public:
         return advance(end, flows, network);
     }
 
+    void prefetch() const {
+        for (const Port& port : ports_) port.prefetch();
+    }
+
     [[nodiscard]] Picoseconds next_event() const { return next_event_; }
 
     /// Whether it may yet send something without first hearing from the fabric.
@@ -156,12 +160,12 @@ private:
             const std::int64_t payload = std::min<std::int64_t>(receiver.mtu, receiver.bytes_left);
             receiver.bytes_left -= payload;
             flows.bytes_delivered += payload;
+            if (!packet.requests_ack() && !echo) return;
         } else if (psn > responder.expected()) {
             if (!responder.on_gap(now, flows.nak_interval)) return;
             answer = Kind::nak;
         }
-        // A duplicate is acknowledged too, since it may mean that the last ACK was lost.
-        if (answer == Kind::ack && !packet.requests_ack() && !echo) return;
+        // A duplicate is acknowledged unasked: the last ACK, or every request for one, may be lost.
         Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route,
                      responder.expected());
         reply.mark(echo);

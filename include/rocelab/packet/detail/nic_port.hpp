@@ -29,6 +29,12 @@ public:
     [[nodiscard]] Queues paused() const { return paused_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
 
+    void prefetch() const {
+        prefetch_line(this);
+        link_.prefetch();
+        prefetch_line(&arbiter_);
+    }
+
     void open(Picoseconds now, std::uint32_t flow, Sender& sender) {
         sender.seat = arbiter_.join(flow, QpArbiter::queue_of(sender.seat));
         compete(now, sender);

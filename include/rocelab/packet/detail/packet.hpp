@@ -2,8 +2,12 @@
 
 #include <cstdint>
 #include <rocelab/buffer/pfc.hpp>
+#include <rocelab/core/detail/prefetch.hpp>
 
 namespace rocelab::inline v1::packet::detail {
+
+using rocelab::detail::prefetch_line;
+using rocelab::detail::prefetch_lines;
 
 enum class Kind : std::uint8_t { data, ack, nak, cnp, pause };
 

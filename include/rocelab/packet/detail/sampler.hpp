@@ -26,10 +26,8 @@ public:
             interval_ = to_picoseconds(*settings_.interval);
         } else {
             // Whole windows, since a sample inside one makes every node take it in two parts.
-            const Picoseconds span = to_picoseconds(shortest_run(plan) - first);
-            interval_ =
-                window * std::max<std::int64_t>(
-                             1, (4 * (span / window) + settings_.samples) / settings_.samples);
+            const Time span = shortest_run(plan) - first;
+            interval_ = window * (1 + to_picoseconds(span / affordable_samples(plan)) / window);
         }
         due_ = to_picoseconds(first) / interval_ * interval_;
     }
@@ -103,6 +101,15 @@ private:
         std::int64_t peak = 0;
         std::vector<QueuePoint> points;
     };
+
+    /// For the shortest possible run. A sample reads every port, which must stay a small part of
+    /// the work.
+    [[nodiscard]] double affordable_samples(const Plan& plan) const {
+        const double packets_per_port =
+            plan.packets() / static_cast<double>(plan.ports().all().size());
+        return std::min(static_cast<double>(settings_.samples), std::max(packets_per_port, 100.0)) /
+               4;
+    }
 
     /// No run ends before its busiest host has moved its bytes.
     static Time shortest_run(const Plan& plan) {

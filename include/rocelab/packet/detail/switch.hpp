@@ -43,14 +43,19 @@ public:
         if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
         window_ = network.calendar.start();
         unsurveyed_ += arrivals.size();
-        if (arrivals.size() >= ports()) {
-            const int queue = ports_.front().queue_for(arrivals.front());
-            for (const auto& port : ports_) port.prefetch(queue);
-        }
+        if (!arrivals.empty()) usual_priority_ = arrivals.front().priority();
         if constexpr (has_standard_buffer) {
             if (is_calm(arrivals, end)) return run_port_by_port(arrivals, end, network);
         }
         return run_in_order(arrivals, end, network);
+    }
+
+    void prefetch(std::size_t arrivals) const {
+        if (2 * arrivals < ports()) return;
+        prefetch_lines(std::span(states_));
+        prefetch_lines(std::span(busy_));
+        if constexpr (has_standard_buffer) buffer_.prefetch(usual_priority_);
+        for (const auto& port : ports_) port.prefetch(usual_priority_);
     }
 
     [[nodiscard]] NodeId node() const { return node_; }
@@ -129,6 +134,8 @@ private:
         for (const std::uint32_t index :
              network.sorter.split(arrivals, ports(), network.steps.data()))
             list(index);
+        for (const std::uint32_t index : busy())
+            ports_[index].prefetch_packets(usual_priority_, network.calendar);
         Picoseconds next = pfc_.next_timer();
         std::uint32_t kept = 0;
         for (const std::uint32_t index : busy()) {
@@ -149,6 +156,10 @@ private:
                                                Network& network) {
         if (!std::exchange(in_order_, true)) {
             for (const std::uint32_t index : busy()) plan_departure(index);
+        }
+        if (arrivals.size() >= ports()) {
+            for (const auto& port : ports_)
+                port.prefetch_packets(usual_priority_, network.calendar);
         }
         for (const Packet packet : network.sorter.sort(arrivals)) {
             const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
@@ -304,6 +315,7 @@ private:
     std::vector<PortState> states_;
     std::vector<std::uint32_t> busy_;
     std::uint32_t busy_count_ = 0;
+    int usual_priority_ = 0;  // a guess at the queue to prefetch
     bool in_order_ = false;
     std::int32_t owed_pause_frames_ = 0;
     std::int64_t burst_bytes_ = 0;  // the most that one port can bring in a window

@@ -29,7 +29,7 @@ public:
     [[nodiscard]] std::int64_t frames() const { return frames_; }
     [[nodiscard]] std::int64_t wire_bytes(Packet packet) const { return packet.bytes() + gap_; }
     [[nodiscard]] NodeId peer() const { return peer_; }
-    void prefetch() const { __builtin_prefetch(&frames_); }
+    void prefetch() const { prefetch_line(&frames_); }
     Random& random() { return random_; }
 
     /// `calendar` may also be a `Calendar::Chute` to the peer.

@@ -31,18 +31,17 @@ public:
         check_settings();
         flows_ = FlowGenerator::generate(topology(), scenario.traffic, random(Stream::traffic));
         require(!flows_.empty(), "the scenario has no flows");
-        double packets = 0;
         largest_frames_.fill(frame_for(scenario.nic.mtu));
         for (Flow& flow : flows_) {
             Service& service = flow.service;
             if (service.dscp) service.priority = scenario.switches.qos.dscp.priority(*service.dscp);
             used_.insert(service.priority);
-            packets += flow.size.value() / mtu(flow).value();
+            packets_ += flow.size.value() / mtu(flow).value();
             Bytes& largest = largest_frames_[static_cast<std::size_t>(service.priority)];
             if (service.mtu) largest = std::max(largest, frame_for(*service.mtu));
         }
-        require(packets <= limits::packets,
-                "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets,
+        require(packets_ <= limits::packets,
+                "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets_,
                 limits::packets);
         qos_ = Negotiation(scenario, used_);
     }
@@ -51,6 +50,7 @@ public:
     [[nodiscard]] const Topology& topology() const { return scenario_->topology; }
     [[nodiscard]] const PortMap& ports() const { return ports_; }
     [[nodiscard]] std::span<const Flow> flows() const { return flows_; }
+    [[nodiscard]] double packets() const { return packets_; }
     [[nodiscard]] std::uint64_t seed() const { return seed_; }
     [[nodiscard]] const Negotiation& qos() const { return qos_; }
     /// The priorities of the flows. A flow's `priority` is the switches', also if it has a DSCP.
@@ -236,6 +236,7 @@ private:
     std::uint64_t seed_;
     PortMap ports_;
     std::vector<Flow> flows_;
+    double packets_ = 0;
     Priorities used_;
     std::array<Bytes, priority_count> largest_frames_;
     Negotiation qos_;
