@@ -89,7 +89,7 @@ _IMPORTED_ON_USE = (
 
 
 def __getattr__(name: str) -> object:
-    # The schema takes longer to import than a small run takes, and ns-3 input has no need of it.
+    # The command line imports this package too, and should load only what it uses.
     if name == "dcbx":
         return import_module(".dcbx", __name__)
     for module in _IMPORTED_ON_USE if name in __all__ else ():

@@ -1,22 +1,23 @@
 """A scenario in the solver's own form, ready to run."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import _core
 
 
-@dataclass
 class Job:
-    core: _core.Scenario = field(default_factory=_core.Scenario)
-    source: str = ""  # the file to name in messages
-    warnings: list[str] = field(default_factory=list)
-    ns3_outputs: tuple[str, str] | None = None  # the names of the FCT and PFC files
+    def __init__(self, core: _core.Scenario | None = None, source: str = "") -> None:
+        self.core = core or _core.Scenario()
+        self.source = source  # the file to name in messages
+        self.warnings: list[str] = []
+        self.ns3_outputs: tuple[str, str] | None = None  # the names of the FCT and PFC files
 
     @classmethod
     def from_ns3(cls, config: Path) -> "Job":
         core, fct, pfc, warnings = _core.read_ns3(config)
-        return cls(core, str(config), warnings, (fct.name, pfc.name))
+        job = cls(core, str(config))
+        job.warnings, job.ns3_outputs = warnings, (fct.name, pfc.name)
+        return job
 
     @classmethod
     def read(cls, path: Path) -> "Job":

@@ -11,10 +11,16 @@ from ._files import at_place
 Quantity = float | str
 
 
-def _read(parse: Callable[[str], float], name: str, value: Quantity) -> float:
+def as_number(value: object) -> float | None:
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):
             return float(value)
+    return None
+
+
+def _read(parse: Callable[[str], float], name: str, value: Quantity) -> float:
+    if (number := as_number(value)) is not None:
+        return number
     with at_place(name):
         return parse(str(value).encode(errors="replace").decode())
 

@@ -207,15 +207,11 @@ def test_an_exported_profile_reads_back_equal(save):
     again = rocelab.read_sonic(exported)
     assert rocelab.read_sonic(save(rocelab.sonic_tables(again))) == again
     assert (again.ecn, again.qos) == (profile.ecn, profile.qos)
-    for part in ("buffer", "pfc"):
-        given = getattr(profile, part).model_dump(exclude_unset=True)
-        assert flattened(given).items() <= flattened(getattr(again, part).model_dump()).items()
-
-
-def flattened(settings):
-    nested = settings.pop("watchdog", None) or {}
-    rows = tuple(tuple(row.values()) for row in settings.pop("headroom_table", ()))
-    return {**settings, **nested, "rows": rows}
+    assert again.buffer.headroom_table == profile.buffer.headroom_table
+    for name in ("size", "reserve", "alpha", "shared_headroom"):
+        assert getattr(again.buffer, name) == getattr(profile.buffer, name)
+    assert again.pfc.priorities == profile.pfc.priorities
+    assert again.pfc.watchdog.restoration_time == profile.pfc.watchdog.restoration_time
 
 
 def test_an_exported_scenario_runs_the_same_and_has_no_errors(cli, examples, tmp_path):

@@ -53,7 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def script() -> int:
     """`main` as a process of its own, where start-up would otherwise outlast many a run."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every package
     gc.set_threshold(500_000)  # imports make many objects and no garbage
     status = main()
     gc.freeze()  # spares a last collection

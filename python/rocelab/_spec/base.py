@@ -1,120 +1,217 @@
-"""What all sections of a scenario have in common."""
+"""What all sections of a scenario have in common.
 
-from collections.abc import Collection
-from difflib import get_close_matches
+A section's annotations say how its settings are read. A schema library would do this too, but
+importing one takes half as long as simulating a thousand hosts.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Discriminator, ValidationError, model_validator
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 from .._core import InputError
-from .fields import keyword
+from .fields import flag, keyword, shown
 
 if TYPE_CHECKING:
-    from pydantic._internal._model_construction import ModelMetaclass
-    from pydantic_core import ErrorDetails
+    from typing_extensions import dataclass_transform
 else:
-    ModelMetaclass = type(BaseModel)
+
+    def dataclass_transform(**_):
+        return lambda cls: cls
+
 
 S = TypeVar("S", bound="Section")
 T = TypeVar("T")
 
-MOST_COMPLAINTS = 10
+TAGS = ("kind", "variant")  # tell the sections of a union apart
 
 
-def _complaint(error: "ErrorDetails") -> str:
-    # Pydantic also lists the member of a union that it tried. Ours are named in brackets.
-    steps = [step for step in error["loc"] if not str(step).startswith(("<", "["))]
-    place = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).lstrip(".")
-    if error["type"] == "missing":
-        return f"{place} is missing"
-    if error["type"] == "value_error":
-        text = str(error["ctx"]["error"])
-    elif error["type"].startswith("unknown_"):
-        given = _choice(error["input"], error["type"].removeprefix("unknown_"))
-        text = f"{error['msg']}, but it is {'missing' if given is None else f'{given!r:.80}'}"
-    elif error["type"] == "model_type":
-        text = f"expected a table of settings, not {error['input']!r:.80}"
-    else:
-        text = f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r:.80}"
-    return f"{place}: {text}" if place else text
+class PlacedError(InputError):
+    """Gains its place step by step, on its way out of nested sections."""
+
+    def __init__(self, place: str, cause: str) -> None:
+        super().__init__(place, cause)
+
+    def __str__(self) -> str:
+        return f"{self.args[0].lstrip('.')}{self.args[1]}"
 
 
-def _input_error(error: ValidationError) -> InputError:
-    return InputError("\n".join(map(_complaint, error.errors()[:MOST_COMPLAINTS])))
+def _read_at(step: str, hint: Any, value: Any, folder: Path | None) -> Any:
+    try:
+        return _read(hint, value, folder)
+    except PlacedError as error:
+        raise PlacedError(step + error.args[0], error.args[1]) from None
+    except ValueError as error:
+        raise PlacedError(step, f": {error}") from None
 
 
-class _RaisesInputError(ModelMetaclass):
-    # Not in __init__, which pydantic would then call for nested sections too, losing their place.
-    def __call__(self, *args: Any, **settings: Any) -> Any:
-        try:
-            return super().__call__(*args, **settings)
-        except ValidationError as error:
-            raise _input_error(error) from None
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _members(hint: Any) -> list[Any]:
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    return [member for member in members if member is not NoneType]
+
+
+def _read(hint: Any, value: Any, folder: Path | None) -> Any:
+    members = _members(hint)
+    if isinstance(members[0], type) and issubclass(members[0], Section):
+        return _read_section(members, value, folder)
+    hint = members[-1 if _is_list(value) else 0]  # one value, or a list of them
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return arguments[1].read(value, folder)
+    if origin is tuple:
+        items = list(value) if _is_list(value) else [value]
+        hints = [arguments[0]] * len(items) if arguments[-1] is ... else arguments
+        if len(hints) != len(items):
+            raise ValueError(f"expected {len(hints)} values, not {shown(value)}")
+        return tuple(_read_at(f"[{n}]", hints[n], item, folder) for n, item in enumerate(items))
+    if origin is dict:
+        return {
+            _read(arguments[0], key, folder): _read_at(f".{key}", arguments[1], item, folder)
+            for key, item in _table(value).items()
+        }
+    if origin is Literal and keyword(value) not in arguments:
+        raise ValueError(f"must be one of {', '.join(arguments)}, not {shown(value)}")
+    return flag(value) if hint is bool else keyword(value)
+
+
+def _table(value: object) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError(f"expected a table of settings, not {shown(value)}")
+    return value
 
 
 def _key(key: object) -> str:
     return str(key).strip().lower().replace("-", "_")
 
 
-class Section(BaseModel, metaclass=_RaisesInputError):
-    """A table of settings. One that is left out, or None, takes its default."""
+def _read_section(kinds: list[type["Section"]], value: Any, folder: Path | None) -> "Section":
+    if isinstance(value, Section) and type(value) in kinds:
+        return value
+    if len(kinds) == 1:
+        return kinds[0]._read(value, folder)
+    tag = next(tag for tag in TAGS if tag in kinds[0]._hints)
+    by_name = {getattr(kind, tag): kind for kind in kinds}
+    default = next(iter(by_name)) if tag == "variant" else None
+    name = next((item for key, item in _table(value).items() if _key(key) == tag), default)
+    if keyword(name) not in by_name:
+        given = "missing" if name is None else shown(name)
+        raise ValueError(f"{tag} is {given}, but must be one of {', '.join(by_name)}")
+    return by_name[keyword(name)]._read(value, folder)
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        settings = {}
-        for key, value in given.items():
-            if _key(key) not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r} (= {value!r:.40}); {cls._hint(_key(key))}")
-            if _key(key) in settings:
-                raise ValueError(f"{key!r} is given twice")
-            settings[_key(key)] = keyword(value) if _key(key) in ("kind", "variant") else value
-        return {key: value for key, value in settings.items() if value is not None}
+def _dump(hint: Any, value: Any, folder: Path | None) -> Any:
+    if isinstance(value, Section):
+        return value._dump(folder)
+    hint = _members(hint)[-1 if _is_list(value) else 0]
+    arguments = get_args(hint)
+    if get_origin(hint) is Annotated:
+        return arguments[1].write(value, folder)
+    if isinstance(value, tuple):
+        hints = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
+        return [_dump(each, item, folder) for each, item in zip(hints, value, strict=True)]
+    if isinstance(value, dict):
+        return {
+            str(_dump(arguments[0], k, folder)): _dump(arguments[1], v, folder)
+            for k, v in value.items()
+        }
+    return value
 
-    @classmethod
-    def _hint(cls, key: str) -> str:
-        if close := get_close_matches(key, cls.model_fields, n=1):
-            return f"did you mean {close[0]!r}?"
-        return f"the keys are {', '.join(cls.model_fields)}"
 
-    def model_post_init(self, context: Any, /) -> None:
-        # A dump has only what was set, and must still tell the kinds of section apart.
-        self.__pydantic_fields_set__ |= {"kind", "variant"} & type(self).model_fields.keys()
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class Section:
+    """An immutable table of settings. One that is left out, or None, takes its default."""
+
+    _hints: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = {name: hint for name, hint in cls.__annotations__.items() if name[0] != "_"}
+        cls._hints = own | {name: hint for name, hint in cls._hints.items() if name not in own}
+
+    def __init__(self, /, **settings: Any) -> None:
+        self._take(settings, None)
 
     @classmethod
     def _read(cls: type[S], settings: object, folder: Path | None) -> S:
-        try:
-            return cls.model_validate(settings, context=folder)
-        except ValidationError as error:
-            raise _input_error(error) from None
+        """`folder` is that of the file being read, or None for values from Python."""
+        section = cls.__new__(cls)
+        section._take(_table(cls._expand(settings)), folder)
+        return section
+
+    @classmethod
+    def _expand(cls, shorthand: object) -> object:
+        return shorthand
+
+    def _take(self, settings: Mapping[Any, Any], folder: Path | None) -> None:
+        taken = {}
+        for key, value in settings.items():
+            name = _key(key)
+            if name not in self._hints:
+                raise InputError(f"unknown key {key!r} (= {shown(value)}); {self._hint(name)}")
+            if name in taken:
+                raise InputError(f"{key!r} is given twice")
+            if value is not None:
+                taken[name] = _read_at(f".{name}", self._hints[name], value, folder)
+        vars(self).update(taken)
+        for name in self._hints:
+            if not hasattr(self, name):
+                raise PlacedError(f".{name}", " is missing")
+        self._check()
+
+    def _check(self) -> None:
+        """Raises `InputError` if the settings do not go together."""
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(key, cls._hints, n=1):
+            return f"did you mean {close[0]!r}?"
+        return f"the keys are {', '.join(cls._hints)}"
+
+    @property
+    def _given(self) -> set[str]:
+        return self._hints.keys() & vars(self).keys() - {*TAGS}
+
+    def _only_one_of(self, *names: str) -> None:
+        if len(given := [name for name in names if name in self._given]) > 1:
+            raise InputError(f"give {given[0]} or {given[1]}, not both")
 
     def _fill(self, struct: T, *, but: Collection[str] = ()) -> T:
-        """Copies what was set to the fields of the same name in a C++ struct."""
-        for name in self.model_fields_set - {"kind", "variant", *but}:
+        """Copies what was given to the fields of the same name in a C++ struct."""
+        for name in self._given - {*but}:
             setattr(struct, name, getattr(self, name))
         return struct
 
-    def __repr_args__(self) -> Any:
-        return [(name, value) for name, value in super().__repr_args__() if value is not None]
+    def _dump(self, folder: Path | None = None) -> dict[str, Any]:
+        """What was given, as plain values that read back equal."""
+        names = sorted(
+            (n for n in self._hints if n in TAGS or n in self._given), key=lambda n: n not in TAGS
+        )
+        return {name: _dump(self._hints[name], getattr(self, name), folder) for name in names}
 
+    def _values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._hints}
 
-def _choice(given: Any, key: str) -> Any:
-    if isinstance(given, dict):
-        return next((value for name, value in given.items() if _key(name) == key), None)
-    return getattr(given, key, given)
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"settings are immutable; to change {name}, use Scenario.replace")
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
 
-def chosen_by(key: str, what: str, names: Collection[str], default: str = "") -> Discriminator:
-    """Picks the member of a union whose tag is `<name>`."""
-
-    def tag(given: Any) -> str:
-        name = _choice(given, key)
-        return f"<{default if name is None else keyword(name)}>"
-
-    message = f"expected {what} whose {key} is one of {', '.join(names)}"
-    return Discriminator(tag, custom_error_type=f"unknown_{key}", custom_error_message=message)
+    def __repr__(self) -> str:
+        shown = (f"{k}={v!r}" for k, v in self._values().items() if v is not None and k not in TAGS)
+        return f"{type(self).__name__}({', '.join(shown)})"

@@ -1,9 +1,7 @@
-from typing import Annotated, Any, ClassVar, Literal
-
-from pydantic import Tag, model_validator
+from typing import Any, ClassVar, Literal
 
 from .. import _core
-from .base import Section, chosen_by
+from .base import Section
 from .fields import Count, Number, Rate, Size, Time
 
 _paper = _core.PaperDcqcn()
@@ -31,18 +29,16 @@ class Dcqcn(Section):
         """As the ns-3 RDMA simulator runs it, with its customary values for 100G."""
         return Ns3Dcqcn(**settings)
 
-    @model_validator(mode="after")
-    def _check(self) -> "Dcqcn":
+    def _check(self) -> None:
         if type(self) is Dcqcn:
-            raise ValueError("use Dcqcn.paper(), Dcqcn.connectx() or Dcqcn.ns3()")
+            raise _core.InputError("use Dcqcn.paper(), Dcqcn.connectx() or Dcqcn.ns3()")
         self._fill(self._struct()).check()
-        return self
 
     @classmethod
     def _hint(cls, key: str) -> str:
         for other in Dcqcn.__subclasses__():
-            if key in other.model_fields:
-                return f"it belongs to variant = {other.model_fields['variant'].default!r}"
+            if key in other._hints:
+                return f"it belongs to variant = {vars(other)['variant']!r}"
         return super()._hint(key)
 
     def _over(self, current: object) -> object:
@@ -103,9 +99,4 @@ class Ns3Dcqcn(Dcqcn):
     min_rate: Rate = _ns3.min_rate
 
 
-AnyDcqcn = Annotated[
-    Annotated[ConnectxDcqcn, Tag("<connectx>")]
-    | Annotated[PaperDcqcn, Tag("<paper>")]
-    | Annotated[Ns3Dcqcn, Tag("<ns3>")],
-    chosen_by("variant", "DCQCN settings", ("connectx", "paper", "ns3"), default="connectx"),
-]
+AnyDcqcn = ConnectxDcqcn | PaperDcqcn | Ns3Dcqcn

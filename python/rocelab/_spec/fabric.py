@@ -1,11 +1,9 @@
-from typing import Annotated, Literal, cast
-
-from pydantic import Tag, model_validator
+from typing import Literal, cast
 
 from .. import _core
 from .._files import at_place
 from .._job import Job
-from .base import Section, chosen_by
+from .base import Section
 from .fields import Count, File, Length, Number, Rate, Time
 
 
@@ -15,16 +13,13 @@ class LinkSettings(Section):
     cable: Length | None = None
     loss: Number | None = None
 
-    @model_validator(mode="after")
-    def _one_length(self) -> "LinkSettings":
-        if self.delay is not None and self.cable is not None:
-            raise ValueError("give delay or cable, not both")
-        return self
+    def _check(self) -> None:
+        self._only_one_of("delay", "cable")
 
     def _link(self, *overrides: "LinkSettings | None") -> _core.LinkSpec:
         link = _core.LinkSpec()
         for settings in filter(None, (self, *overrides)):
-            settings._fill(link, but=settings.model_fields_set - {"speed", "delay", "loss"})
+            settings._fill(link, but=settings._given - {"speed", "delay", "loss"})
             if settings.cable is not None:
                 link.delay = _core.fibre_delay(cast(float, settings.cable))
         return link
@@ -110,11 +105,4 @@ class FabricFile(Section):
         return topology
 
 
-Fabric = Annotated[
-    Annotated[Star, Tag("<star>")]
-    | Annotated[LeafSpine, Tag("<leaf-spine>")]
-    | Annotated[FatTree, Tag("<fat-tree>")]
-    | Annotated[CustomFabric, Tag("<custom>")]
-    | Annotated[FabricFile, Tag("<file>")],
-    chosen_by("kind", "a fabric", ("star", "leaf-spine", "fat-tree", "custom", "file")),
-]
+Fabric = Star | LeafSpine | FatTree | CustomFabric | FabricFile

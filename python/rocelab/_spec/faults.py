@@ -1,14 +1,14 @@
-from typing import Annotated, Literal
+from typing import Literal
 
 from .. import _core
 from .base import Section
-from .fields import Count, Keyword, Priority, Time
+from .fields import Count, Priority, Time
 
 
 class PauseStorm(Section):
     """A stuck receiver, which keeps a priority paused for `duration`, or for ever."""
 
-    kind: Annotated[Literal["pause-storm"], Keyword] = "pause-storm"
+    kind: Literal["pause-storm"] = "pause-storm"
     host: Count
     priority: Priority | None = None
     start: Time | None = None

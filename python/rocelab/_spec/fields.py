@@ -1,103 +1,92 @@
-"""The types of a scenario's values.
-
-Validation and dumping take a context: the folder of the file that is being read or written, or
-None for values that come from Python.
-"""
+"""The types of a scenario's values."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    SerializationInfo,
-    ValidationInfo,
-)
+from typing import Annotated, Any, NamedTuple
 
 from .. import _core
+from .._quantities import as_number
 
 
-def _reader(parse: Callable[[str], float], *, bare_in_files: bool = False) -> PlainValidator:
-    def read(value: object, info: ValidationInfo) -> float:
+class Codec(NamedTuple):
+    """Both also take the folder of the file, or None for values that come from Python."""
+
+    read: Callable[[Any, Path | None], Any]
+    write: Callable[[Any, Path | None], Any] = lambda value, _: value
+
+
+def shown(value: object) -> str:
+    return f"{value!r:.80}"
+
+
+def keyword(value: object) -> str:
+    """Takes `Leaf_Spine` for `leaf-spine`."""
+    return str(value).strip().lower().replace("_", "-").replace(" ", "-")
+
+
+def flag(value: object) -> bool:
+    if keyword(value) not in ("true", "false", "1", "0"):
+        raise ValueError(f"must be true or false, not {shown(value)}")
+    return keyword(value) in ("true", "1")
+
+
+def _quantity(parse: Callable[[str], float], show: Callable[[float, int], str], unit: str) -> Codec:
+    def read(value: object, folder: Path | None) -> float:
         # In a file, `speed = 400` or `delay = 1` is far likelier a slip than bit/s or seconds.
-        bare_allowed = bare_in_files or info.context is None
-        if bare_allowed and isinstance(value, Real) and not isinstance(value, bool):
-            with suppress(OverflowError):
-                return float(value)
-        return parse(str(value))
+        number = as_number(value) if unit == "B" or folder is None else None
+        return parse(str(value)) if number is None else number
 
-    return PlainValidator(read)
-
-
-def _writer(
-    parse: Callable[[str], float], show: Callable[[float, int], str], unit: str
-) -> PlainSerializer:
-    def write(value: float) -> str:
+    def write(value: float, _: Path | None) -> str:
         text = show(value, 13)
         return text if parse(text) == value else f"{value!r}{unit}"
 
-    return PlainSerializer(write, when_used="json")
+    return Codec(read, write)
 
 
-Time = Annotated[
-    float | str, _reader(_core.parse_time), _writer(_core.parse_time, _core.format_time, "s")
-]
-Size = Annotated[
-    float | str,
-    _reader(_core.parse_size, bare_in_files=True),
-    _writer(_core.parse_size, _core.format_size, "B"),
-]
-Rate = Annotated[
-    float | str, _reader(_core.parse_rate), _writer(_core.parse_rate, _core.format_rate, "bps")
-]
-Length = Annotated[
-    float | str, _reader(_core.parse_length), _writer(_core.parse_length, _core.format_length, "m")
-]
+def _number(value: object, _: Path | None) -> float:
+    with suppress(ValueError):
+        return float(str(value))
+    raise ValueError(f"must be a number, not {shown(value)}")
 
 
-def _no_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError(f"{str(value).lower()} is not a number")
-    return value
+def _whole(highest: int) -> Codec:
+    def read(value: object, _: Path | None) -> int:
+        with suppress(ValueError):
+            if 0 <= (number := int(str(value).removesuffix(".0"))) <= highest:
+                return number
+        raise ValueError(f"must be a whole number from 0 to {highest}, not {shown(value)}")
+
+    return Codec(read)
 
 
-Number = Annotated[float, BeforeValidator(_no_flag)]
-Count = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_no_flag)]
-Priority = Annotated[int, Field(ge=0, le=7), BeforeValidator(_no_flag)]
-Dscp = Annotated[int, Field(ge=0, le=63), BeforeValidator(_no_flag)]
-Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_no_flag)]
+def _hosts(value: object, folder: Path | None) -> tuple[int, ...]:
+    listed = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not (hosts := tuple(_whole(2**31 - 1).read(host, folder) for host in listed)):
+        raise ValueError("the list is empty")
+    return hosts
 
 
-def keyword(value: Any) -> Any:
-    """Takes `Leaf_Spine` for `leaf-spine`."""
-    if not isinstance(value, str):
-        return value
-    return value.strip().lower().replace("_", "-").replace(" ", "-")
+def _resolve(value: object, folder: Path | None) -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise ValueError(f"must be a path, not {shown(value)}")
+    return Path(folder or ".", value).absolute()
 
 
-Keyword = BeforeValidator(keyword)
+def _relative(path: Path, folder: Path | None) -> str:
+    return os.path.relpath(path, folder) if folder else str(path)
 
 
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-OneOrMany = BeforeValidator(_as_list)
-
-
-def _resolve(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".", path).absolute()
-
-
-def _relative(path: Path, info: SerializationInfo) -> str:
-    return os.path.relpath(path, info.context) if info.context else str(path)
-
-
-File = Annotated[Path, AfterValidator(_resolve), PlainSerializer(_relative, when_used="json")]
+Time = Annotated[float | str, _quantity(_core.parse_time, _core.format_time, "s")]
+Size = Annotated[float | str, _quantity(_core.parse_size, _core.format_size, "B")]
+Rate = Annotated[float | str, _quantity(_core.parse_rate, _core.format_rate, "bps")]
+Length = Annotated[float | str, _quantity(_core.parse_length, _core.format_length, "m")]
+Number = Annotated[float, Codec(_number)]
+Count = Annotated[int, _whole(2**31 - 1)]
+Priority = Annotated[int, _whole(7)]
+Dscp = Annotated[int, _whole(63)]
+UdpPort = Annotated[int, _whole(65535)]
+Seed = Annotated[int, _whole(2**63 - 1)]
+Hosts = Annotated[tuple[int, ...], Codec(_hosts, lambda hosts, _: list(hosts))]
+File = Annotated[Path, Codec(_resolve, _relative)]

@@ -1,10 +1,10 @@
-from typing import Annotated, Literal
+from typing import Literal
 
 from .. import _core
 from .._job import Job
 from .base import Section
 from .dcqcn import AnyDcqcn
-from .fields import Count, Keyword, OneOrMany, Priority, Size, Time
+from .fields import Count, Priority, Size, Time
 from .qos import HostQos
 
 
@@ -12,18 +12,18 @@ class Nic(Section):
     """The settings that all hosts share."""
 
     mtu: Size | None = None
-    cc: Annotated[Literal["dcqcn", "none"], Keyword] | None = None
+    cc: Literal["dcqcn", "none"] | None = None
     dcqcn: AnyDcqcn | None = None
     cnp_delay: Time | None = None
     cnp_priority: Priority | None = None
     ack_every: Count | None = None
     timeout: Time | None = None
     retries: Count | None = None
-    window: Annotated[Literal["none", "path-bdp", "largest-bdp"], Keyword] | None = None
+    window: Literal["none", "path-bdp", "largest-bdp"] | None = None
     scale_window: bool | None = None
     vlan: bool | None = None
     ipv6: bool | None = None
-    qos: Annotated[tuple[HostQos, ...], OneOrMany] | None = None
+    qos: tuple[HostQos, ...] | None = None
 
     def _apply(self, job: Job) -> None:
         nic = self._fill(job.core.nic, but=("cc", "dcqcn", "window", "vlan", "ipv6", "qos"))

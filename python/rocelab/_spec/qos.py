@@ -1,13 +1,9 @@
-from typing import Annotated
-
-from pydantic import Field, model_validator
-
 from .. import _core
 from .._job import Job
 from .base import Section
-from .fields import Count, Dscp, Number, OneOrMany, Priority
+from .fields import Dscp, Hosts, Number, Priority
 
-Priorities = Annotated[tuple[Priority, ...], OneOrMany]
+Priorities = tuple[Priority, ...]
 
 
 class TrafficClass(Section):
@@ -16,16 +12,16 @@ class TrafficClass(Section):
     Among strict classes the highest `queue` goes first. It defaults to the highest priority.
     """
 
-    priorities: Annotated[Priorities, Field(min_length=1)]
+    priorities: Priorities
     share: Number | None = None
     strict: bool | None = None
     queue: Priority | None = None
 
-    @model_validator(mode="after")
-    def _one_algorithm(self) -> "TrafficClass":
+    def _check(self) -> None:
+        if not self.priorities:
+            raise _core.InputError("priorities is empty")
         if bool(self.strict) == (self.share is not None):
-            raise ValueError("give either a share or strict = true")
-        return self
+            raise _core.InputError("give either a share or strict = true")
 
 
 class _PortQos(Section):
@@ -34,13 +30,11 @@ class _PortQos(Section):
     dscp: dict[Dscp, Priority] | None = None
     willing: bool | None = None
 
-    @model_validator(mode="after")
-    def _check(self) -> "_PortQos":
+    def _check(self) -> None:
         if self.by_frames and self.classes is None:
-            raise ValueError("by_frames needs classes")
+            raise _core.InputError("by_frames needs classes")
         if ets := self._ets(cnp_priority=None):
             ets.check()
-        return self
 
     def _ets(self, cnp_priority: int | None) -> _core.Ets | None:
         """A priority in no class has a queue to itself: strict for CNPs, else without a share."""
@@ -55,13 +49,13 @@ class _PortQos(Section):
             if p not in listed
         ]
         if twice := [p for p in listed if listed.count(p) > 1]:
-            raise ValueError(f"priority {twice[0]} is in two classes")
+            raise _core.InputError(f"priority {twice[0]} is in two classes")
         by_queue: dict[int, TrafficClass] = {}
         for each in (*self.classes, *rest):
             queue = max(each.priorities) if each.queue is None else each.queue
             if (other := by_queue.setdefault(queue, each)) is not each:
                 both = f"{list(other.priorities)} and {list(each.priorities)}"
-                raise ValueError(f"priorities {both} would both have queue {queue}")
+                raise _core.InputError(f"priorities {both} would both have queue {queue}")
 
         ets = _core.Ets()
         for queue, each in by_queue.items():
@@ -92,7 +86,7 @@ class Qos(_PortQos):
 class HostQos(_PortQos):
     """Where some NICs differ from the switches. A `willing` one gives way to them by DCBX."""
 
-    hosts: Annotated[tuple[Count, ...], OneOrMany, Field(min_length=1)] | None = None
+    hosts: Hosts | None = None
     pfc: Priorities | None = None
 
     def _struct(self, job: Job) -> _core.HostQos:

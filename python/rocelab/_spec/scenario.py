@@ -1,9 +1,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import PrivateAttr, model_validator
+from typing import Any, ClassVar
 
 from .._core import InputError
 from .._files import StrPath, at_place, read_text, replacing
@@ -13,7 +11,7 @@ from .base import Section
 from .dcqcn import Ns3Dcqcn
 from .fabric import Fabric
 from .faults import Fault
-from .fields import Count, File, OneOrMany, Time
+from .fields import Count, File, Time
 from .nic import Nic
 from .switch import Switch
 from .traffic import Traffic
@@ -47,24 +45,22 @@ class Scenario(Section):
     nic: Nic | None = None
     switch: Switch | None = None
     sampling: Sampling | None = None
-    traffic: Annotated[tuple[Traffic, ...], OneOrMany] | None = None
-    faults: Annotated[tuple[Fault, ...], OneOrMany] | None = None
+    traffic: tuple[Traffic, ...] | None = None
+    faults: tuple[Fault, ...] | None = None
 
-    _source: str | None = PrivateAttr(None)
+    _source: ClassVar[str | None] = None  # set on those that come from a file
 
-    @model_validator(mode="after")
-    def _complete(self) -> "Scenario":
+    def _check(self) -> None:
         for name in ("fabric", "traffic"):
             if not getattr(self, name) and not self.ns3_config:
-                raise ValueError(f"{name} is missing")
-        return self
+                raise InputError(f"{name} is missing")
 
     def replace(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with other settings, such as `{"nic.cc": "none", "traffic.0.size": "1MB"}`.
 
         None puts a setting back to its default.
         """
-        settings = self.model_dump(mode="json", exclude_unset=True)
+        settings = self._dump()
         for place, value in changes.items():
             *parents, last = place.split(".")
             node = settings
@@ -80,13 +76,10 @@ class Scenario(Section):
         target = Path(path).absolute()
         if not is_toml(target):
             raise InputError(f"{path}: the name of a scenario file must end in .toml")
-        settings = self.model_dump(mode="json", exclude_unset=True, context=target.parent)
+        settings = self._dump(target.parent)
         text = tomli_w.dumps({"version": FORMAT_VERSION, **settings})
         with replacing(target.parent) as scratch:
             (scratch / target.name).write_text(text, encoding="utf-8")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scenario) and dict(self) == dict(other)  # wherever it came from
 
     def _job(self) -> Job:
         job = Job.from_ns3(self.ns3_config) if self.ns3_config else Job()
@@ -140,7 +133,7 @@ def read_toml(path: Path) -> Scenario:
                 f"version is {version!r}, but this release reads up to {FORMAT_VERSION}"
             )
         scenario = Scenario._read(settings, path.absolute().parent)
-    scenario._source = str(path)
+    vars(scenario)["_source"] = str(path)
     return scenario
 
 
@@ -152,9 +145,9 @@ def load(path: StrPath) -> Scenario:
         job = scenario._job()
     else:
         job = Job.from_ns3(path)
-        knobs = Ns3Dcqcn.model_fields.keys() - {"variant"}
+        knobs = Ns3Dcqcn._hints.keys() - {"variant"}
         dcqcn = Ns3Dcqcn(**{name: getattr(job.core.nic.cc, name) for name in knobs})
         scenario = Scenario(ns3_config=path, nic=Nic(dcqcn=dcqcn))
-        scenario._source = str(path)
+        vars(scenario)["_source"] = str(path)
     warn_of(job.warnings)
     return scenario

@@ -1,12 +1,10 @@
-from typing import Annotated, Any, Literal
-
-from pydantic import model_validator
+from typing import Literal
 
 from .. import _core
 from .._files import at_place
 from .._job import Job
 from .base import Section
-from .fields import Count, File, Keyword, Length, Number, OneOrMany, Priority, Rate, Size, Time
+from .fields import Count, File, Length, Number, Priority, Rate, Size, Time
 from .qos import Qos
 
 
@@ -17,10 +15,8 @@ class Red(Section):
     kmax: Size
     pmax: Number
 
-    @model_validator(mode="after")
-    def _check(self) -> "Red":
+    def _check(self) -> None:
         self._fill(_core.Red()).check()
-        return self
 
 
 class Ecn(Section):
@@ -28,18 +24,17 @@ class Ecn(Section):
 
     enabled: bool | None = None
     priorities: tuple[Priority, ...] | None = None
-    point: Annotated[Literal["enqueue", "dequeue"], Keyword] | None = None
+    point: Literal["enqueue", "dequeue"] | None = None
     kmin: Size | None = None
     kmax: Size | None = None
     pmax: Number | None = None
     by_speed: dict[Rate, Red] | None = None
 
-    @model_validator(mode="before")
     @classmethod
-    def _shorthands(cls, given: Any) -> Any:
-        if isinstance(given, bool):
-            return {"enabled": given}
-        return dict(given) if isinstance(given, Red) else given
+    def _expand(cls, shorthand: object) -> object:
+        if isinstance(shorthand, bool):
+            return {"enabled": shorthand}
+        return shorthand._values() if isinstance(shorthand, Red) else shorthand
 
     def _apply(self, ecn: _core.Ecn) -> None:
         self._fill(ecn, but=("point", "by_speed"))
@@ -57,11 +52,11 @@ class Ecn(Section):
 class Watchdog(Section):
     """The PFC watchdog. By default it polls every 200 ms, or as often as its times need."""
 
-    action: Annotated[Literal["drop", "forward", "alert"], Keyword] | None = None
+    action: Literal["drop", "forward", "alert"] | None = None
     detection_time: Time | None = None
     restoration_time: Time | None = None
     poll_interval: Time | None = None
-    detector: Annotated[Literal["spectrum", "broadcom"], Keyword] | None = None
+    detector: Literal["spectrum", "broadcom"] | None = None
 
     def _over(self, current: _core.Watchdog | None) -> _core.Watchdog:
         watchdog = self._fill(current or _core.Watchdog(), but=("action", "detector"))
@@ -115,13 +110,9 @@ class Buffer(Section):
     xon_offset: Size | None = None
     lossy_alpha: Number | None = None
 
-    @model_validator(mode="after")
-    def _one_threshold(self) -> "Buffer":
-        if self.alpha is not None and self.static_threshold is not None:
-            raise ValueError("give alpha or static_threshold, not both")
-        if self.headroom is not None and self.headroom_table:
-            raise ValueError("give headroom or headroom_table, not both")
-        return self
+    def _check(self) -> None:
+        self._only_one_of("alpha", "static_threshold")
+        self._only_one_of("headroom", "headroom_table")
 
     def _apply(self, buffer: _core.Buffer) -> None:
         self._fill(buffer, but=("headroom_table",))
@@ -139,7 +130,7 @@ class Switch(Section):
     With `sonic`, they start from those configuration files, and the other settings amend them.
     """
 
-    sonic: Annotated[tuple[File, ...], OneOrMany] | None = None
+    sonic: tuple[File, ...] | None = None
     asic: str | None = None
     buffer: Buffer | None = None
     pfc: Pfc | None = None
@@ -148,7 +139,7 @@ class Switch(Section):
     latency: Time | None = None
 
     def _apply(self, job: Job) -> None:
-        switch = self._fill(job.core.switch, but=self.model_fields_set - {"latency"})
+        switch = self._fill(job.core.switch, but=self._given - {"latency"})
         if self.asic:
             with at_place("switch"):
                 switch.buffer.cell = _core.Asic.named(self.asic).cell

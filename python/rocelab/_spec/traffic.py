@@ -1,18 +1,9 @@
-from collections.abc import Sized
-from typing import Annotated, Literal
-
-from pydantic import Discriminator, Field, Tag, model_validator
+from typing import Literal
 
 from .. import _core
 from .._job import Job
-from .base import Section, chosen_by
-from .fields import Count, Dscp, File, Keyword, Number, Priority, Seed, Size, Time
-
-Hosts = Annotated[tuple[Count, ...], Field(min_length=1)]
-
-
-def _is_list(value: object) -> str:
-    return "<list>" if isinstance(value, Sized) and not isinstance(value, str) else "<one>"
+from .base import Section
+from .fields import Count, Dscp, File, Hosts, Number, Priority, Seed, Size, Time, UdpPort
 
 
 class Pattern(Section):
@@ -21,11 +12,8 @@ class Pattern(Section):
     dscp: Dscp | None = None
     mtu: Size | None = None
 
-    @model_validator(mode="after")
-    def _one_class(self) -> "Pattern":
-        if self.priority is not None and self.dscp is not None:
-            raise ValueError("give priority or dscp, not both")
-        return self
+    def _check(self) -> None:
+        self._only_one_of("priority", "dscp")
 
 
 class Flow(Pattern):
@@ -35,7 +23,7 @@ class Flow(Pattern):
     src: Count
     dst: Count
     size: Size
-    source_port: Annotated[Count, Field(lt=2**16)] | None = None
+    source_port: UdpPort | None = None
 
     def _add_to(self, job: Job) -> None:
         job.core.add_traffic(self._fill(_core.Flow()))
@@ -46,13 +34,7 @@ class Incast(Pattern):
 
     kind: Literal["incast"] = "incast"
     size: Size
-    senders: (
-        Annotated[
-            Annotated[Count, Tag("<one>")] | Annotated[Hosts, Tag("<list>")],
-            Discriminator(_is_list),
-        ]
-        | None
-    ) = None
+    senders: Count | Hosts | None = None
     dst: Count | None = None
     flows_per_sender: Count | None = None
 
@@ -84,23 +66,14 @@ class Poisson(Pattern):
     duration: Time | None = None
     flows: Count | None = None
     size: Size | None = None
-    sizes: (
-        Annotated[
-            Annotated[Literal["web-search", "websearch"], Keyword, Tag("<one>")]
-            | Annotated[tuple[tuple[Size, Number], ...], Tag("<list>")],
-            Discriminator(_is_list),
-        ]
-        | None
-    ) = None
+    sizes: Literal["web-search", "websearch"] | tuple[tuple[Size, Number], ...] | None = None
     sizes_file: File | None = None
     hosts: Hosts | None = None
     seed: Seed | None = None
 
-    @model_validator(mode="after")
-    def _one_distribution(self) -> "Poisson":
-        if len(self.model_fields_set & {"size", "sizes", "sizes_file"}) > 1:
-            raise ValueError("give only one of size, sizes and sizes_file")
-        return self
+    def _check(self) -> None:
+        super()._check()
+        self._only_one_of("size", "sizes", "sizes_file")
 
     def _add_to(self, job: Job) -> None:
         poisson = self._fill(_core.Poisson(), but=("size", "sizes", "sizes_file"))
@@ -123,11 +96,4 @@ class FlowFile(Section):
         job.warnings += _core.add_flow_file(job.core, self.path)
 
 
-Traffic = Annotated[
-    Annotated[Flow, Tag("<flow>")]
-    | Annotated[Incast, Tag("<incast>")]
-    | Annotated[Permutation, Tag("<permutation>")]
-    | Annotated[Poisson, Tag("<poisson>")]
-    | Annotated[FlowFile, Tag("<file>")],
-    chosen_by("kind", "traffic", ("flow", "incast", "permutation", "poisson", "file")),
-]
+Traffic = Flow | Incast | Permutation | Poisson | FlowFile

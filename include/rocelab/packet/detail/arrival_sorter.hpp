@@ -28,8 +28,8 @@ public:
                                          const std::uint32_t* steps) {
         if (lanes_.size() < ports) grow(ports);
         std::size_t used = 0;
-        // Few buckets will do, since packets that share one mostly part ways here.
-        for (Packet packet : deal(packets, -1)) {
+        // Few buckets will do, or none, since packets that share one mostly part ways here.
+        for (Packet packet : packets.size() < 4 * ports ? packets : deal(packets, -1)) {
             const std::uint32_t port = steps[packet.take_step()];
             PacketList& lane = lanes_[port];
             used_[used] = port;

@@ -55,6 +55,14 @@ public:
 
 private:
     Picoseconds changed(Picoseconds now, Priorities before, Network& network) {
+        if (paused() != before) record(now, before, network);
+        // Pauses are all equally long, so a timer that is already set is early enough.
+        if (timer_set_) return never;
+        timer_set_ = receiver_.next_deadline() != never;
+        return receiver_.next_deadline();
+    }
+
+    void record(Picoseconds now, Priorities before, Network& network) {
         const Priorities after = paused();
         for (const int priority : (after - before) | (before - after)) {
             if (network.pause_log.size() == Network::pause_log_limit) break;
@@ -72,10 +80,6 @@ private:
             total_ += now - since_;
             --network.paused_ports;
         }
-        // Pauses are all equally long, so a timer that is already set is early enough.
-        if (timer_set_) return never;
-        timer_set_ = receiver_.next_deadline() != never;
-        return receiver_.next_deadline();
     }
 
     PauseReceiver receiver_;

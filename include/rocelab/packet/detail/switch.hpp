@@ -295,11 +295,13 @@ private:
                 release(now, packet, network);
             });
         }
-        obey(index, now, network);
+        if (pfc_.held(index) != ports_[index].paused() || pfc_.has_storm())
+            obey(index, now, network);
     }
 
     /// Call when PFC may have given a port work, or taken it away.
-    void obey(std::uint32_t index, Picoseconds now, Network& network) {
+    [[gnu::noinline, gnu::flatten]] void obey(std::uint32_t index, Picoseconds now,
+                                              Network& network) {
         ports_[index].set_paused(pfc_.held(index));
         if (ports_[index].free_at() < now && has_work(index)) {
             depart(index, now, network);
