@@ -4,6 +4,7 @@
 #include <rocelab/buffer/sonic_headroom.hpp>
 #include <rocelab/core/parse.hpp>
 #include <rocelab/io/ns3.hpp>
+#include <rocelab/link/snr.hpp>
 #include <rocelab/packet/solver.hpp>
 #include <rocelab/scenario/check.hpp>
 #include <rocelab/version.hpp>

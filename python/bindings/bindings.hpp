@@ -16,6 +16,7 @@ py::class_<T> settings(py::module_& module, const char* name) {
 }
 
 void bind_headroom(py::module_& module);
+void bind_link(py::module_& module);
 void bind_qos(py::module_& module);
 void bind_check(py::module_& module);
 void bind_scenario(py::module_& module);

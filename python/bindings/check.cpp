@@ -25,8 +25,10 @@ py::tuple resolved_switch(const Scenario& scenario, std::optional<NodeId> chosen
     for (const detail::PortEnd& end : plan.ports().of(node)) {
         ports.append(py::dict("speed"_a = plan.link(end).speed,
                               "cable"_a = fibre_length(plan.link(end).delay),
-                              "mtu"_a = plan.largest_frame(), "buffer"_a = buffer.ports[end.port],
-                              "red"_a = plan.red(end), "ets"_a = plan.qos().of(end).ets));
+                              "mtu"_a = plan.largest_frame(),
+                              "lossless_mtu"_a = plan.largest_frame(plan.qos().of(end).pfc),
+                              "buffer"_a = buffer.ports[end.port], "red"_a = plan.red(end),
+                              "ets"_a = plan.qos().of(end).ets));
     }
     return py::make_tuple(buffer.params, ports);
 }

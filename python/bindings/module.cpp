@@ -28,6 +28,7 @@ PYBIND11_MODULE(_core, module) {
     bind_quantity<rocelab::Rate>(module, "rate");
     bind_quantity<rocelab::Length>(module, "length");
     bind_headroom(module);
+    bind_link(module);
     bind_qos(module);
     bind_scenario(module);
     bind_check(module);

@@ -166,6 +166,7 @@ void bind_switch(py::module_& module) {
 
 void bind_fabrics(py::module_& module) {
     settings<LinkSpec>(module, "LinkSpec")
+        .def_readwrite("phy", &LinkSpec::phy)
         .def_readwrite("speed", &LinkSpec::speed)
         .def_readwrite("delay", &LinkSpec::delay)
         .def_readwrite("loss", &LinkSpec::loss);
@@ -173,13 +174,34 @@ void bind_fabrics(py::module_& module) {
     settings<Topology>(module, "Topology")
         .def("add_host", &Topology::add_host)
         .def("add_switch", &Topology::add_switch)
+        .def("is_switch", [](const Topology& self,
+                             NodeId node) { return node < self.nodes() && self.is_switch(node); })
+        .def("link_between",
+             [](const Topology& self, NodeId a, NodeId b) {
+                 return LinkSpec(
+                     static_cast<const LinkSpec&>(self.links()[self.link_between(a, b)]));
+             })
+        .def("change_link", &Topology::change_link)
+        .def("cabling",
+             [](const Topology& self) {
+                 std::vector<std::tuple<NodeId, NodeId, Rate, Length, std::string>> rows;
+                 for (const Link& link : self.links())
+                     rows.emplace_back(link.a, link.b, link.speed, fibre_length(link.delay),
+                                       link.phy.params().module);
+                 return rows;
+             })
+        .def("hosts",
+             [](const Topology& self) {
+                 return std::vector(self.hosts().begin(), self.hosts().end());
+             })
         .def("connect", &Topology::connect);
-    module.def("star", [](std::int64_t hosts, LinkSpec link) { return build(Star{hosts, link}); });
+    module.def("star",
+               [](std::int64_t hosts, const LinkSpec& link) { return build(Star{hosts, link}); });
     module.def("leaf_spine", [](std::int64_t leaves, std::int64_t hosts_per_leaf,
-                                std::int64_t spines, LinkSpec link, LinkSpec uplink) {
+                                std::int64_t spines, const LinkSpec& link, const LinkSpec& uplink) {
         return build(LeafSpine{leaves, hosts_per_leaf, spines, link, uplink});
     });
-    module.def("fat_tree", [](std::int64_t k, LinkSpec link, LinkSpec uplink) {
+    module.def("fat_tree", [](std::int64_t k, const LinkSpec& link, const LinkSpec& uplink) {
         return build(FatTree{k, link, uplink});
     });
     module.def("fat_tree_k", &FatTree::k_for);

@@ -9,7 +9,7 @@ from ._result import Result, read_result
 from ._simulate import InputWarning, simulate
 
 if TYPE_CHECKING:
-    from . import dcbx
+    from . import dcbx, link
     from ._check import check
     from ._findings import Finding, Report
     from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._spec.dcqcn import Dcqcn
     from ._spec.fabric import CustomFabric, FabricFile, FatTree, LeafSpine, Link, Star
     from ._spec.faults import PauseStorm
+    from ._spec.link import LinkSettings
     from ._spec.nic import Nic
     from ._spec.qos import HostQos, Qos, TrafficClass
     from ._spec.scenario import Sampling, Scenario, load
@@ -44,6 +45,7 @@ __all__ = [
     "InputWarning",
     "LeafSpine",
     "Link",
+    "LinkSettings",
     "Nic",
     "PauseStorm",
     "Permutation",
@@ -64,6 +66,7 @@ __all__ = [
     "check",
     "dcbx",
     "headroom",
+    "link",
     "load",
     "longest_cable",
     "read_result",
@@ -90,8 +93,8 @@ _IMPORTED_ON_USE = (
 
 def __getattr__(name: str) -> object:
     # The command line imports this package too, and should load only what it uses.
-    if name == "dcbx":
-        return import_module(".dcbx", __name__)
+    if name in ("dcbx", "link"):
+        return import_module(f".{name}", __name__)
     for module in _IMPORTED_ON_USE if name in __all__ else ():
         if found := getattr(import_module(module, __name__), name, None):
             return found

@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from . import _core
 from ._files import StrPath, at_place
@@ -9,9 +9,7 @@ from ._headroom import Asic, Budget
 from ._job import Job
 from ._quantities import Quantity
 from ._simulate import checked_seed
-
-if TYPE_CHECKING:
-    from ._spec.scenario import Scenario
+from ._spec.scenario import Scenario
 
 SCENARIO_TOPICS = ("headroom", "buffer", "ecn", "dcbx", "qos", "deadlock")
 
@@ -28,7 +26,7 @@ def _check_job(job: Job, seed: int) -> Report:
 
 
 def check(
-    *sources: "Scenario | StrPath",
+    *sources: Scenario | StrPath,
     asic: Asic | str | None = None,
     cell: Quantity | None = None,
     lossless_mtu: Quantity | None = None,
@@ -43,6 +41,9 @@ def check(
     if not sources:
         raise _core.InputError("there is nothing to check")
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    for source in sources:
+        if not isinstance(source, str | os.PathLike | Scenario):
+            raise TypeError(f"expected a Scenario or paths, not {source!r:.80}")
     others = [path for path in paths if path.suffix.lower() not in (".json", ".ini")]
     if len(paths) == len(sources) and not others:
         from ._sonic.check import check_sonic
@@ -58,7 +59,7 @@ def check(
             "asic, cell and lossless_mtu are for SONiC files; a scenario has its own"
         )
     else:
-        job = Job.read(paths[0]) if paths else cast("Scenario", sources[0])._job()
+        job = Job.read(paths[0]) if paths else cast(Scenario, sources[0])._job()
         report = _check_job(job, 1 if seed is None else seed)
     report.findings.sort(key=lambda finding: finding.severity)
     return report

@@ -21,6 +21,11 @@ class Job:
 
     @classmethod
     def read(cls, path: Path) -> "Job":
+        if {".json", ".ini"} & {suffix.lower() for suffix in path.suffixes}:
+            raise _core.InputError(
+                f"{path}: a scenario is a .toml file or an ns-3 RDMA config, "
+                "and the name of a SONiC file to check ends in .json or .ini"
+            )
         if not is_toml(path):
             return cls.from_ns3(path)
         from ._spec.scenario import read_toml

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
-from ._files import StrPath, read_text, replacing
+from ._files import StrPath, read_json, read_text, replacing
 from ._job import Job
 
 if TYPE_CHECKING:
@@ -191,10 +191,7 @@ def _constant(value: T) -> Callable[[], T]:
 def read_result(directory: StrPath) -> Result:
     """Opens what `Result.save` or `rocelab run --out` wrote."""
     path = Path(directory) / "summary.json"
-    try:
-        record = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise _core.InputError(f"{path}: {error}") from None
+    record = read_json(path)
     version = record.pop("version", None) if isinstance(record, dict) else None
     if version != FORMAT_VERSION:
         raise _core.InputError(

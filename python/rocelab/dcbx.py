@@ -116,7 +116,11 @@ def _from_core(value: Any) -> Any:
 def decode(data: bytes | str) -> list[_Tlv]:
     """The DCBX TLVs in a run of LLDP TLVs, given as bytes or in hexadecimal."""
     try:
-        octets = bytes.fromhex(data.replace(":", " ")) if isinstance(data, str) else bytes(data)
+        octets = (
+            bytes.fromhex(data.replace(":", " "))
+            if isinstance(data, str)
+            else bytes(memoryview(data))
+        )
     except ValueError as error:
         raise InputError(f"{data!r:.60}: {error}") from None
     return list(_from_core(_core.decode_tlvs(octets)))
@@ -124,6 +128,9 @@ def decode(data: bytes | str) -> list[_Tlv]:
 
 def encode(*tlvs: _Tlv) -> bytes:
     """The TLVs in turn, each with its LLDP type and length."""
+    for tlv in tlvs:
+        if not isinstance(tlv, _Tlv):
+            raise TypeError(f"expected TLVs, each as an argument, not {tlv!r:.80}")
     return b"".join(bytes(_core.encode_tlv(_to_core(tlv))) for tlv in tlvs)
 
 

@@ -39,12 +39,18 @@ def test_dscps_pick_the_priority_and_a_sound_scenario_passes(mixed):
         ({"switch.buffer.size": "1MB"}, "buffer", "switch 9"),
         ({"switch.buffer.shared_headroom": "1MB"}, "headroom", "switch 9"),
         ({"switch.ecn": {"kmin": "9MB", "kmax": "10MB"}}, "ecn", "switch 9 port 1"),
+        ({"switch.pfc.priorities": [4]}, "qos", "all switch ports that face a sender"),
         ({"nic.qos": {"hosts": [2], "pfc": [4]}}, "dcbx", "host 2"),
     ],
 )
 def test_the_check_finds_a_planted_fault(mixed, changes, topic, place):
     findings = rocelab.check(mixed.replace(changes)).findings
     assert [(f.topic, f.places[0]) for f in findings] == [(topic, place)]
+
+
+def test_a_storm_that_pauses_nothing_gets_a_warning(mixed):
+    with pytest.warns(rocelab.InputWarning, match=r"faults\[0\] pauses nothing"):
+        rocelab.simulate(mixed.replace({"faults": {"host": 8, "priority": 5}}))
 
 
 def test_the_remedy_mends_the_headroom(mixed):

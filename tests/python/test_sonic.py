@@ -118,6 +118,10 @@ def test_all_layouts_read_alike(save):
             "Ethernet4|3",
             "a lossless profile",
         ),
+        ("BUFFER_PROFILE/egress/dynamic_th", "-8", "error", "Ethernet0|3", "dynamic_th to 7"),
+        ("BUFFER_PROFILE/lossless/pool", "out", "error", "BUFFER_PROFILE|lossless", "ingress"),
+        ("CABLE_LENGTH/AZURE/Ethernet4", "0m", "warning", "Ethernet4", "CABLE_LENGTH"),
+        ("QUEUE/Ethernet99|3", {}, "warning", "Ethernet99", "correct the name"),
         ("TC_TO_QUEUE_MAP/M/3", "2", "error", "Ethernet0|3", "map 3 to 2"),
         ("WRED_PROFILE/W/green_min_threshold", "999999", "error", "Ethernet0|3", "at most 900000"),
         (
@@ -189,6 +193,11 @@ def test_bad_input_is_named(cli, save, path, value, message):
     assert message in outcome.err
 
 
+def test_a_table_pasted_twice_is_refused(cli, write):
+    outcome = cli("check", write("a.json", '{"PORT": {"Ethernet0": {}}, "PORT": {}}'))
+    assert "the key 'PORT' is there twice" in outcome.err
+
+
 def test_a_file_serves_as_a_scenarios_switch(save, write):
     save(changed("BUFFER_PROFILE/lossless/xoff", "60000"))
     text = (
@@ -217,7 +226,7 @@ def test_an_exported_profile_reads_back_equal(save):
 def test_an_exported_scenario_runs_the_same_and_has_no_errors(cli, examples, tmp_path):
     path = examples / "roce_and_storage.toml"
     assert cli("export", path, "--out", tmp_path / "switch.json").status == 0
-    assert rocelab.check(tmp_path / "switch.json", cell=256).status != "failed"
+    assert rocelab.check(tmp_path / "switch.json", cell=256).findings == []
     scenario = rocelab.load(path)
     twin = scenario.replace({"switch": rocelab.read_sonic(tmp_path / "switch.json")})
     assert rocelab.simulate(twin).summary == rocelab.simulate(scenario).summary

@@ -8,6 +8,7 @@
 namespace rocelab::inline v1 {
 
 /// Decides which frames one direction of a link loses. It sees every frame, in order.
+/// Optional: `counts(until)`, with the codewords `corrected` and `uncorrectable` for the results.
 template <class T>
 concept LinkErrors =
     std::copyable<T> && requires(T errors, Picoseconds now, std::int64_t bytes, Random& random) {

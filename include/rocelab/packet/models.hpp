@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <rocelab/link/loss.hpp>
+#include <rocelab/link/phy_loss.hpp>
 #include <rocelab/qos/ets.hpp>
 #include <rocelab/scenario/ecmp.hpp>
 #include <rocelab/scenario/scenario.hpp>
@@ -54,7 +54,9 @@ struct Models {
     }
 
     /// The `LinkErrors` of the frames that this port sends.
-    static RandomLoss errors(const PortInfo& port) { return RandomLoss(port.link.loss); }
+    static PhyLoss errors(const PortInfo& port) {
+        return {port.link.phy, port.link.speed, port.link.loss};
+    }
 
     /// A `LoadBalancer`.
     static Ecmp balancer() { return {}; }

@@ -44,6 +44,16 @@ public:
             if (seen.emplace(flow.src, flow.service.priority, flow.service.dscp).second)
                 check_sender(flow);
         }
+        const auto is_lossless = [&](const Flow& flow) {
+            return plan_->qos().facing(flow.src).pfc.contains(flow.service.priority);
+        };
+        if (std::ranges::none_of(plan_->flows(), is_lossless)) {
+            add("all switch ports that face a sender",
+                {warning, "qos",
+                 "no flow is in a lossless priority there, so congestion drops RoCE",
+                 fmt::format("add {} to switch.pfc.priorities, and to any nic.qos.pfc",
+                             plan_->used().lowest())});
+        }
         check_queues();
         check_routes();
         report_.warnings = plan_->warnings();

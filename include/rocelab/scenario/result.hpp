@@ -96,6 +96,9 @@ struct PortResult {
     std::int64_t tx_data_packets = 0;
     std::int64_t lost_frames = 0;  ///< sent from here, and lost on the link
     std::int64_t lost_bytes = 0;
+    std::int64_t lost_pause_frames = 0;
+    std::int64_t corrected_codewords = 0;  ///< as they reached this port, here and in the next
+    std::int64_t uncorrectable_codewords = 0;
     std::int64_t drops = 0;
     std::int64_t marks = 0;
     std::int64_t peak_queue_bytes = 0;   ///< the most that waited in one egress queue

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <rocelab/core/clock.hpp>
 #include <rocelab/link/fibre.hpp>
+#include <rocelab/link/phy.hpp>
 #include <rocelab/scenario/limits.hpp>
 #include <span>
 #include <string>
@@ -16,8 +18,12 @@ using NodeId = std::uint32_t;
 /// What both directions of a link have in common.
 struct LinkSpec {
     Rate speed = 400_Gbps;
-    Time delay = 1_us;  ///< one way, from the last bit sent to the last bit received
-    double loss = 0;    ///< the probability of losing a frame
+    Time delay = 1_us;  ///< one way, along the cable
+    double loss = 0;    ///< the probability of losing a frame, whatever its size
+    Phy phy{};
+
+    /// From the last bit sent to the last bit received.
+    [[nodiscard]] Time latency() const { return delay + phy.latency(); }
 
     void check() const {
         detail::require_within("speed", speed, detail::slowest_rate, detail::fastest_rate);
@@ -52,6 +58,20 @@ public:
                         limits::links);
         spec.check();
         links_.push_back({spec, a, b});
+    }
+
+    /// The place in `links` of the first that joins two nodes. Takes time in the link count.
+    [[nodiscard]] std::size_t link_between(NodeId a, NodeId b) const {
+        const auto found = std::ranges::find_if(links_, [&](const Link& link) {
+            return std::minmax(link.a, link.b) == std::minmax(a, b);
+        });
+        detail::require(found != links_.end(), "no link joins nodes {} and {}", a, b);
+        return static_cast<std::size_t>(found - links_.begin());
+    }
+
+    void change_link(NodeId a, NodeId b, const LinkSpec& spec) {
+        spec.check();
+        static_cast<LinkSpec&>(links_[link_between(a, b)]) = spec;
     }
 
     [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(is_switch_.size()); }

@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from .._core import InputError
 from .._files import replacing
 from .._job import Job
 from . import terminal
@@ -19,6 +20,8 @@ def main(options: argparse.Namespace) -> int:
     from .._sonic.export import tables_of
 
     job = Job.read(options.scenario)
+    if options.out and options.out.exists() and options.out.samefile(options.scenario):
+        raise InputError(f"--out is {options.out}, which is the scenario itself")
     text = json.dumps(tables_of(job, options.node), indent=4)
     terminal.warn(job.warnings)
     if options.out:

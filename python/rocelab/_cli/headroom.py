@@ -92,11 +92,14 @@ def main(options: argparse.Namespace) -> int:
 
     from .._findings import describe_budget
     from .._headroom import Asic, headroom, longest_cable
+    from .._quantities import size
 
     if options.cable is None and options.xoff is None:
         raise InputError("give --cable, or --xoff to find the longest cable")
     settings = _given(options, ("model", "asic", "speed", "lanes", *PORT))
     if constants := _given(options, CHIP):
+        if options.model == "ieee" and (unused := constants.keys() - {"mac_phy", "tile_delay"}):
+            raise InputError(f"{_flag(min(unused))} is for --model sonic")
         settings["asic"] = Asic(base=options.asic or Asic.base, **constants)
     settings["shared_headroom_pool"] = options.shared_headroom_pool or bool(options.shared_headroom)
 
@@ -104,17 +107,19 @@ def main(options: argparse.Namespace) -> int:
     port = headroom(cable=(longest or 0) if options.cable is None else options.cable, **settings)
     record, rows = {"model": options.model, **asdict(port)}, list(_describe(port))
     record["terms"] = {f"{name}_bytes": term for name, term in port.terms.items()}
+    shortfalls = []
     if options.xoff is not None:
         record["longest_cable_m"] = longest
-        rows.append(
-            ("Longest cable", "none is short enough" if longest is None else f"{longest:,.0f} m")
-        )
+        rows.append(("Longest cable", "none" if longest is None else f"{longest:,.0f} m"))
+        if size("xoff", options.xoff) < port.xoff_bytes:
+            shortfalls.append(f"--xoff {options.xoff} is less than this port needs")
     if budget := _budget(options, port):
         record["budget"] = asdict(budget)
         rows += describe_budget(budget)
-    terminal.warn(port.warnings)
+        if budget.shared_bytes < 0:
+            shortfalls.append(f"the buffer is {-budget.shared_bytes} bytes short")
+        if budget.headroom_bytes < port.xoff_bytes:
+            shortfalls.append("the shared headroom pool is less than one port needs")
+    terminal.warn(port.warnings + shortfalls)
     terminal.show(record, rows, as_json=options.json)
-    too_little = (options.xoff is not None and longest is None) or (
-        budget and budget.shared_bytes < 0
-    )
-    return 1 if too_little else 0
+    return 1 if shortfalls else 0

@@ -3,7 +3,7 @@
 from .. import _core
 from .device import Device, Port
 from .lookup import Profile
-from .pool import LosslessPool, lossless_pool, pool_budget
+from .pool import LosslessPool, lossless_pools, pool_budget
 from .rules import Fault, Gap, Outcomes, missing
 
 
@@ -14,7 +14,10 @@ def _grade(device: Device, place: str, model: _core.SonicHeadroom, profile: Prof
     if profile.computed:
         remedy = f"give it a static profile with xoff {worst}"
     elif not profile.name.startswith(place.partition(" ")[0]):
-        remedy += f" in {profile.name}"
+        size = profile.size + worst - profile.xoff
+        remedy += (
+            "" if device.has_headroom_pool else f", and size to {size},"
+        ) + f" in {profile.name}"
     if profile.xoff < least:
         cause = f"xoff is {profile.xoff}, but {least} bytes are in flight at {link}"
         yield Fault("error", place, cause, remedy)
@@ -41,11 +44,7 @@ def _without_headroom(device: Device, port: Port, index: int) -> Outcomes:
     """For a PFC priority that has no priority group."""
     place = f"{port.name}|{index}"
     cause = f"PFC is on for priority {index}, but "
-    if port.cable == 0:
-        yield Fault(
-            "warning", place, cause + "a cable of 0m gets no headroom", "set its real CABLE_LENGTH"
-        )
-    elif device.metadata.fields.get("buffer_model") == "dynamic":
+    if device.metadata.fields.get("buffer_model") == "dynamic":
         yield Fault(
             "error",
             place,
@@ -73,6 +72,10 @@ def headroom(device: Device) -> Outcomes:
         return
     graded = False
     for port in device.ports:
+        if port.cable == 0 and (port.pfc or port.lossless):
+            cause = "it is lossless, but SONiC takes a cable of 0m to mean no headroom"
+            yield Fault("warning", port.name, cause, "set its real CABLE_LENGTH")
+            continue
         for index in sorted(set(port.pfc) - port.groups.keys()):
             yield from _without_headroom(device, port, index)
         if (port.lossless or None in port.groups.values()) and (
@@ -94,6 +97,8 @@ def headroom(device: Device) -> Outcomes:
 def _profiles(device: Device, pool: LosslessPool) -> Outcomes:
     for port in device.ports:
         for index, profile in port.lossless.items():
+            if profile.pool != pool.profile.pool:
+                continue
             place, needed = f"{port.name}|{index}", profile.xon + profile.xoff
             if pool.shared_headroom is None and profile.size < needed:
                 cause = f"size is {profile.size}, under xon + xoff, with no shared headroom pool"
@@ -119,25 +124,39 @@ def _egress(device: Device, pool: LosslessPool, pause_threshold: int) -> Outcome
             if size is not None and size < ingress:
                 cause = f"{egress} has {size} bytes, and so drops before the ingress pool is full"
                 yield Fault("error", place, cause, f"set its size to {ingress}")
-            elif 0 < (cap := profile.number("static_th") or 0) < pause_threshold:
+                continue
+            cap, remedy = profile.number("static_th"), f"set static_th to {ingress} in {profile}"
+            if size and (exponent := profile.number("dynamic_th", -8, 7)) is not None:
+                cap, remedy = (
+                    round(size / (1 + 2.0**-exponent)),
+                    f"set dynamic_th to 7 in {profile}",
+                )
+            if cap and cap < pause_threshold:
                 cause = f"it drops at {cap} bytes, before a sender is paused at {pause_threshold}"
-                yield Fault("error", place, cause, f"set static_th to {ingress} in {profile}")
+                yield Fault("error", place, cause, remedy)
+
+
+def _pool(device: Device, pool: LosslessPool) -> Outcomes:
+    if device.tables.entry("BUFFER_POOL", pool.profile.pool).fields.get("type") == "egress":
+        cause = f"it is for priority groups, but draws on the egress pool {pool.name}"
+        yield Fault("error", pool.profile.name, cause, "set its pool to the ingress one")
+    yield from _profiles(device, pool)
+    budget = pool_budget(device, pool)
+    if budget is None:
+        yield Gap(f"for room, since the size or the use of {pool.name} is not known")
+    elif budget.shared <= 0:
+        short = round(-budget.shared)
+        cause = f"reserves and headroom take {short} bytes more than its {pool.size}"
+        remedy = f"free over {short} bytes, by a shared headroom pool or fewer lossless groups"
+        yield Fault("error", pool.name, cause, remedy)
+    yield from _egress(device, pool, round(budget.pause_threshold) if budget else 0)
 
 
 def pools(device: Device) -> Outcomes:
-    pool = lossless_pool(device)
     if gap := missing(device.tables, "BUFFER_POOL"):
         yield gap
-    elif pool is None:
+    elif not (found := lossless_pools(device)):
         yield Gap("no lossless profile is known", total=True)
     else:
-        yield from _profiles(device, pool)
-        budget = pool_budget(device, pool)
-        if budget is None:
-            yield Gap(f"for room, since the size of {pool.name} is not known")
-        elif budget.shared <= 0:
-            short = round(-budget.shared)
-            cause = f"reserves and headroom take {short} bytes more than its {pool.size}"
-            remedy = f"free over {short} bytes, by a shared headroom pool or fewer lossless groups"
-            yield Fault("error", pool.name, cause, remedy)
-        yield from _egress(device, pool, round(budget.pause_threshold) if budget else 0)
+        for pool in found:
+            yield from _pool(device, pool)

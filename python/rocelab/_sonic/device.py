@@ -78,6 +78,8 @@ class Device:
         self.lossless_mtu: float | None = self.pattern.number("mtu", 64, 65535)
         if lossless_mtu is not None:
             self.lossless_mtu = q.size("lossless_mtu", lossless_mtu)
+        if 0 in (self.cell, self.lossless_mtu):
+            raise _core.InputError("cell and lossless_mtu must be above 0")
         self.defaults = tables.entry("DEFAULT_LOSSLESS_BUFFER_PARAMETER")
         self.ratio = self.defaults.number("over_subscribe_ratio") or 0
         self.has_headroom_pool = bool(self.ratio) or any(
@@ -168,7 +170,11 @@ class Device:
             for name, text in entry.fields.items()
         }
         groups = [(*key.rpartition("|")[::2], entry) for key, entry in tables["BUFFER_PG"].items()]
-        named = [*tables["PORT_QOS_MAP"], *(name for name, _, _ in groups)]
+        named = [
+            *tables["PORT_QOS_MAP"],
+            *(key.rpartition("|")[0] for key in tables["QUEUE"]),
+            *(name for name, _, _ in groups),
+        ]
         ports = {
             name: self._port(name, cables.get(name.lower()))
             for name in dict.fromkeys([*tables["PORT"], *named])

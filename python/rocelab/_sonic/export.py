@@ -105,6 +105,11 @@ class _Writer:
             if lossless
             else ""
         )
+        self.put(
+            "LOSSLESS_TRAFFIC_PATTERN",
+            "AZURE",
+            {"mtu": port["lossless_mtu"], "small_packet_percentage": 100},
+        )
         lossy_group = min(set(range(9)) - set(lossless))
         for group in sorted({*lossless, lossy_group} - {8}):
             self.put(
@@ -230,6 +235,8 @@ def sonic_tables(source: Scenario | Switch, node: int | None = None) -> Tables:
 
     Bare switch settings get a port for each row of their headroom table.
     """
+    if not isinstance(source, Scenario | Switch):
+        raise TypeError(f"expected a Scenario or a Switch, not {source!r:.80}")
     job = (_scenario_around(source) if isinstance(source, Switch) else source)._job()
     tables = tables_of(job, node)
     warn_of(job.warnings)

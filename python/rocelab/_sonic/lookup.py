@@ -68,7 +68,8 @@ def read_lookup(path: Path) -> Lookup:
             raise InputError(
                 f"{profile.name}: {rows[key].name} has another xoff for {words[0]} {words[1]}"
             )
-        rows[key] = profile
+        if key[1] > 0:  # 0m stands for no lossless group
+            rows[key] = profile
     if not rows:
         raise InputError(f"{path}: it has no rows of {COLUMNS}")
     return rows

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .. import _core
-from .device import Device, usual
+from .device import Device, Port, usual
 from .lookup import Profile
 
 NO_CAP_ALPHA = 128
@@ -35,11 +35,29 @@ def _shared_headroom(device: Device, profiles: list[Profile]) -> int:
     return round(_core.sonic_headroom_pool(wanted, ports, device.ratio))
 
 
-def lossless_pool(device: Device) -> LosslessPool | None:
+def _in_pool(port: Port, name: str) -> list[Profile]:
+    return [profile for profile in port.lossless.values() if profile.pool == name]
+
+
+def lossless_pools(device: Device) -> list[LosslessPool]:
+    """The busiest first. If no port's profile is known, the lookup table stands in."""
     profiles = [profile for port in device.ports for profile in port.lossless.values()]
-    typical = usual(profiles)
-    if typical is None:
-        return None
+    if not profiles and device.lookup:
+        return [_pool(device, [], next(iter(device.lookup.values())))]
+    groups = [
+        [p for p in profiles if p.pool == name] for name in dict.fromkeys(p.pool for p in profiles)
+    ]
+    return [
+        _pool(device, each, usual(each) or each[0])
+        for each in sorted(groups, key=len, reverse=True)
+    ]
+
+
+def lossless_pool(device: Device) -> LosslessPool | None:
+    return next(iter(lossless_pools(device)), None)
+
+
+def _pool(device: Device, profiles: list[Profile], typical: Profile) -> LosslessPool:
     pools = device.tables["BUFFER_POOL"]
     entry = device.tables.entry("BUFFER_POOL", typical.pool)
     size = configured = entry.number("size")
@@ -71,13 +89,15 @@ def pool_budget(device: Device, pool: LosslessPool) -> _core.BufferBudget | None
     reserves: list[int] = []
     for port in device.ports:
         struct = _core.BufferPort()
-        profiles = port.lossless.values()
+        profiles = _in_pool(port, pool.profile.pool)
         struct.lossless = list(range(min(len(profiles), 8)))
         taken = [p.xoff if pool.shared_headroom else min(p.xoff, p.size) for p in profiles]
         struct.headroom = sum(taken) / max(len(taken), 1)
         struct.alpha = pool.alpha or struct.alpha
         reserves += map(pool.reserve, profiles)
         ports += [struct] if profiles else []
+    if not ports:
+        return None
     params = _core.BufferParams()
     params.size, params.reserve = pool.size, sum(reserves) / len(reserves)
     params.shared_headroom = pool.shared_headroom

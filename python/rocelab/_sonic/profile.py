@@ -57,7 +57,7 @@ class _Reader:
         lossy_th = usual(entry.number("dynamic_th", -8, 7) for entry in lossy if entry)
         return settings | {
             "size": pool.size,
-            "reserve": usual(map(pool.reserve, profiles)),
+            "reserve": usual(map(pool.reserve, profiles or [pool.profile])),
             "shared_headroom": pool.shared_headroom,
             "alpha": pool.alpha,
             "static_threshold": pool.profile.static_th or None,

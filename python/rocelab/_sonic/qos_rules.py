@@ -5,6 +5,7 @@ from .pool import lossless_pool, pool_budget
 from .rules import Fault, Gap, Outcomes, missing
 
 CNP_DSCP = 48
+MAPS = ("dscp_to_tc_map", "tc_to_queue_map", "tc_to_pg_map")
 WATCHDOG_TIMES = {"detection_time": 5000, "restoration_time": 60000}  # the longest, in ms
 
 
@@ -60,6 +61,8 @@ def pfc(device: Device) -> Outcomes:
                 "it has settings, but is not in PORT",
                 "correct the name, or remove them",
             )
+        if port.pfc and not all(device.mapping(port, name) for name in MAPS):
+            yield Gap("against the maps of ports that are not bound to all three")
         for priority in port.pfc:
             yield from _priority(device, port, priority)
         for index in sorted(port.lossless.keys() - set(port.pfc)):
@@ -159,6 +162,7 @@ def watchdog(device: Device) -> Outcomes:
             f"POLL_INTERVAL is {poll}, which SONiC rejects",
             "set it from 100 to 1000",
         )
+        poll = None
     for name, entry in device.tables["PFC_WD"].items():
         entry.word("action", ("drop", "forward", "alert"))
         for field, longest in WATCHDOG_TIMES.items():
@@ -167,7 +171,7 @@ def watchdog(device: Device) -> Outcomes:
                 cause = f"{field} is {value}, which is under the poll interval or out of range"
                 yield Fault("error", name, cause, f"set it from {shortest} to {longest}")
     for port in device.ports:
-        if port.pfc and port.name not in device.tables["PFC_WD"]:
+        if port.pfc and "detection_time" not in device.tables.entry("PFC_WD", port.name).fields:
             cause = "it has PFC but no watchdog, so a stuck peer stalls the fabric"
             yield Fault(
                 "warning", port.name, cause, "add it to PFC_WD with action drop and both times 200"

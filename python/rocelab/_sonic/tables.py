@@ -1,6 +1,5 @@
 """config_db JSON in any of its layouts, merged by table and key."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core import InputError
-from .._files import read_text
+from .._files import read_json
 
 MOST_COMPLAINTS = 10
 BY_PORT_AND_INDEX = ("BUFFER_PG", "BUFFER_QUEUE", "QUEUE")
@@ -105,17 +104,14 @@ def _keys(table: str, key: str, place: str) -> list[str]:
     parts = re.fullmatch(r"(.+)\|\s*([0-9]{1,2})(?:\s*-\s*([0-9]{1,2}))?", key)
     if not parts or int(parts[2]) > int(parts[3] or parts[2]):
         raise InputError(f"{place}: the key must be like Ethernet0|3 or Ethernet0|3-4")
+    if table == "BUFFER_PG" and int(parts[3] or parts[2]) > 7:
+        raise InputError(f"{place}: priority groups go from 0 to 7")
     indices = range(int(parts[2]), int(parts[3] or parts[2]) + 1)
     return [f"{port.strip()}|{index}" for port in parts[1].split(",") for index in indices]
 
 
 def _records(path: Path) -> Iterator[tuple[str, str, Any]]:
-    try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            str(error) if isinstance(error, InputError) else f"{path}: {error}"
-        ) from None
+    document = read_json(path)
     found = False
     for name, content in document.items() if isinstance(document, dict) else ():
         table, is_flat, key = name.strip().partition("|")

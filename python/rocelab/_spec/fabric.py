@@ -1,41 +1,45 @@
-from typing import Literal, cast
+from typing import Literal
 
 from .. import _core
 from .._files import at_place
 from .._job import Job
 from .base import Section
-from .fields import Count, File, Length, Number, Rate, Time
+from .fields import Count, File
+from .link import LinkSettings, link_spec
 
 
-class LinkSettings(Section):
-    speed: Rate | None = None
-    delay: Time | None = None
-    cable: Length | None = None
-    loss: Number | None = None
+class Link(LinkSettings):
+    """The link between two nodes. What it leaves out is as for the fabric."""
 
-    def _check(self) -> None:
-        self._only_one_of("delay", "cable")
-
-    def _link(self, *overrides: "LinkSettings | None") -> _core.LinkSpec:
-        link = _core.LinkSpec()
-        for settings in filter(None, (self, *overrides)):
-            settings._fill(link, but=settings._given - {"speed", "delay", "loss"})
-            if settings.cable is not None:
-                link.delay = _core.fibre_delay(cast(float, settings.cable))
-        return link
+    a: Count
+    b: Count
 
 
-class Star(LinkSettings):
+class _Generated(LinkSettings):
+    changes: tuple[Link, ...] | None = None
+
+    def _changed(
+        self, topology: _core.Topology, uplink: LinkSettings | None = None
+    ) -> _core.Topology:
+        for index, link in enumerate(self.changes or ()):
+            between_switches = topology.is_switch(link.a) and topology.is_switch(link.b)
+            with at_place(f"changes[{index}]"):
+                spec = link_spec(self, uplink if between_switches else None, link)
+                topology.change_link(link.a, link.b, spec)
+        return topology
+
+
+class Star(_Generated):
     """Hosts around one switch."""
 
     kind: Literal["star"] = "star"
     hosts: Count
 
     def _build(self, job: Job) -> _core.Topology:
-        return _core.star(self.hosts, self._link())
+        return self._changed(_core.star(self.hosts, link_spec(self)))
 
 
-class LeafSpine(LinkSettings):
+class LeafSpine(_Generated):
     """Two tiers, with a link from each leaf to each spine. `uplink` sets those links apart."""
 
     kind: Literal["leaf-spine"] = "leaf-spine"
@@ -46,10 +50,11 @@ class LeafSpine(LinkSettings):
 
     def _build(self, job: Job) -> _core.Topology:
         counts = self.leaves, self.hosts_per_leaf, self.spines
-        return _core.leaf_spine(*counts, self._link(), self._link(self.uplink))
+        topology = _core.leaf_spine(*counts, link_spec(self), link_spec(self, self.uplink))
+        return self._changed(topology, self.uplink)
 
 
-class FatTree(LinkSettings):
+class FatTree(_Generated):
     """Three tiers of `k`-port switches, with k^3/4 hosts. Give `k` or `hosts`."""
 
     kind: Literal["fat-tree"] = "fat-tree"
@@ -63,14 +68,8 @@ class FatTree(LinkSettings):
             raise _core.InputError("give k or hosts")
         if self.k not in (None, k):
             raise _core.InputError(f"k is {self.k}, but {self.hosts} hosts need k = {k}")
-        return _core.fat_tree(k, self._link(), self._link(self.uplink))
-
-
-class Link(LinkSettings):
-    """A link of a `CustomFabric`, which supplies the settings that it leaves out."""
-
-    a: Count
-    b: Count
+        topology = _core.fat_tree(k, link_spec(self), link_spec(self, self.uplink))
+        return self._changed(topology, self.uplink)
 
 
 class CustomFabric(LinkSettings):
@@ -89,7 +88,7 @@ class CustomFabric(LinkSettings):
             topology.add_switch()
         for index, link in enumerate(self.links):
             with at_place(f"links[{index}]"):
-                topology.connect(link.a, link.b, self._link(link))
+                topology.connect(link.a, link.b, link_spec(self, link))
         return topology
 
 
@@ -98,10 +97,16 @@ class FabricFile(Section):
 
     kind: Literal["file"] = "file"
     path: File
+    changes: tuple[Link, ...] | None = None
 
     def _build(self, job: Job) -> _core.Topology:
         topology, warnings = _core.read_topology(self.path)
         job.warnings += warnings
+        for index, link in enumerate(self.changes or ()):
+            with at_place(f"changes[{index}]"):
+                old = topology.link_between(link.a, link.b)
+                as_filed = LinkSettings(speed=old.speed, delay=old.delay, loss=old.loss)
+                topology.change_link(link.a, link.b, link_spec(as_filed, link))
         return topology
 
 

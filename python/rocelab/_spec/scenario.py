@@ -137,6 +137,10 @@ def read_toml(path: Path) -> Scenario:
     return scenario
 
 
+def read_scenario(path: Path) -> Scenario:
+    return read_toml(path) if is_toml(path) else Scenario(ns3_config=path)
+
+
 def load(path: StrPath) -> Scenario:
     """Reads a `.toml` scenario, or else the config file of the ns-3 RDMA simulator."""
     path = Path(path)

@@ -38,16 +38,12 @@ public:
         for (std::uint64_t left = 2 + random_.below(20); left > 0; --left) {
             const std::size_t dst = random_.below(one_of<std::size_t>({2, hosts.size()}));
             const std::size_t src = (dst + 1 + random_.below(hosts.size() - 1)) % hosts.size();
+            const Bytes mtu = one_of({nic.mtu, nic.mtu, 200_B, 9000_B});
             const Bytes size =
-                (1 + std::floor(random_.uniform() * one_of({2.0, 400.0}) * nic.mtu.value())) * 1_B;
+                (1 + std::floor(random_.uniform() * one_of({2.0, 300.0}) * mtu.value())) * 1_B;
             const Time start = one_of({0.0, random_.uniform()}) * 20_us;
-            scenario.traffic.emplace_back(
-                Flow{hosts[src],
-                     hosts[dst],
-                     size,
-                     start,
-                     {.priority = one_of({3, 3, 3, 1, 7}),
-                      .mtu = one_of<std::optional<Bytes>>({{}, {}, 200_B, 9000_B})}});
+            const Service service{.priority = one_of({3, 3, 3, 1, 7}), .mtu = mtu};
+            scenario.traffic.emplace_back(Flow{hosts[src], hosts[dst], size, start, service});
         }
         if (one_of({false, false, true}))
             scenario.faults = {PauseStorm{hosts[0], 3, 10_us, 300_us}};
@@ -57,6 +53,8 @@ public:
     /// Loses frames on links, in lossy queues, for lack of headroom and to the watchdog.
     Scenario lossy() {
         loss_ = one_of({0.0, 0.002});
+        if (one_of({false, true}))
+            phy_ = Phy({.fec = FecCode::rs544(2), .latency = 80_ns, .errors = {7e-4}});
         Scenario scenario = lossless();
         scenario.nic.timeout = 100_us;
         scenario.nic.retries = 1000;
@@ -83,7 +81,7 @@ private:
 
     LinkSpec link() {
         return {one_of({25_Gbps, 100_Gbps, 400_Gbps, 800_Gbps}),
-                one_of({0_ns, 3_ns, 500_ns, 1_us, 1_us, 9_us}), loss_};
+                one_of({0_ns, 3_ns, 500_ns, 1_us, 1_us, 9_us}), loss_, phy_};
     }
 
     Topology topology() {
@@ -106,4 +104,5 @@ private:
 
     Random random_;
     double loss_ = 0;
+    Phy phy_;
 };

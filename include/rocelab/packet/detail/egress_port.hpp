@@ -123,8 +123,8 @@ public:
         }
     }
 
-    void report(PortResult& row) const {
-        link_.report(row);
+    void report(Picoseconds end, PortResult& row) const {
+        link_.report(end, row);
         row.marks = marks_;
         row.peak_queue_bytes = peak_queue_;
     }

@@ -117,7 +117,7 @@ public:
     }
 
     void report(Picoseconds end, PortResult& row) const {
-        link_.report(row);
+        link_.report(end, row);
         gate_.report(end, row);
     }
 

@@ -51,6 +51,25 @@ void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const
     }
 }
 
+/// When the last flow ended, which is before the run is seen to be over; else when it was stopped.
+template <class Engine>
+Picoseconds end_of_run(const Engine& engine) {
+    const auto& senders = engine.flows().senders;
+    if (engine.flows().flows_ended < std::ssize(senders)) return engine.now();
+    return std::ranges::max_element(senders, {}, [](const auto& sender) { return sender.ended; })
+        ->ended;
+}
+
+inline void move_codewords_to_receivers(const Plan& plan, std::span<PortResult> rows) {
+    for (const PortEnd& end : plan.ports().all()) {
+        if (end.node > end.peer) continue;
+        PortResult& here = rows[plan.ports().index(end.node, end.port)];
+        PortResult& there = rows[plan.ports().index(end.peer, end.peer_port)];
+        std::swap(here.corrected_codewords, there.corrected_codewords);
+        std::swap(here.uncorrectable_codewords, there.uncorrectable_codewords);
+    }
+}
+
 template <class Engine>
 void report_ports(const Plan& plan, const Engine& engine, Result& result) {
     const Topology& topology = plan.topology();
@@ -62,15 +81,17 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
                                 .is_switch = topology.is_switch(end.node),
                                 .speed = whole(plan.link(end).speed)});
     }
+    const Picoseconds until = end_of_run(engine);
     for (NodeId node = 0; node < topology.nodes(); ++node) {
         const auto rows = std::span(result.ports)
                               .subspan(plan.ports().index(node, 0), plan.ports().of(node).size());
         if (topology.is_switch(node)) {
-            engine.switch_at(node).report(engine.now(), rows, result);
+            engine.switch_at(node).report(until, rows, result);
         } else {
-            engine.host(node).report(engine.now(), rows, result);
+            engine.host(node).report(until, rows, result);
         }
     }
+    move_codewords_to_receivers(plan, result.ports);
     if (!plan.scenario().switches.ecn.enabled) return;
     for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
         const PortResult& row = result.ports[index++];

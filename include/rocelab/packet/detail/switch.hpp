@@ -69,7 +69,7 @@ public:
     /// `rows` are this switch's ports.
     void report(Picoseconds end, std::span<PortResult> rows, Result& result) const {
         for (std::uint32_t index = 0; index < ports(); ++index) {
-            ports_[index].report(rows[index]);
+            ports_[index].report(end, rows[index]);
             pfc_.gate(index).report(end, rows[index]);
         }
         drops_.report(rows, result);

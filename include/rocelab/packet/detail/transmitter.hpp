@@ -17,10 +17,10 @@ public:
           peer_(end.peer),
           peer_port_(end.peer_port),
           gap_(whole(plan.scenario().wire.gap)),
-          errors_(std::move(errors)),
           // By port and not by node, because a switch does not serve its ports in time order.
           random_(plan.random(rocelab::detail::Stream::ports)
                       .stream(plan.ports().index(end.node, end.port))),
+          errors_(std::move(errors)),
           pause_latency_(flight(plan, end, plan.pause_latency(end))),
           pause_bytes_(whole(plan.scenario().wire.pause)),
           timed_pauses_(plan.scenario().switches.pfc.timing.timed) {}
@@ -51,13 +51,22 @@ public:
         free_at_ = now + serialiser_.send(pause_bytes_ + gap_);
         if (!frame.paused.empty()) ++pause_frames_;
         // Without expiry, one lost XON would stop the link for good.
-        if (timed_pauses_ && errors_.loses(now, pause_bytes_, random_)) return;
+        if (timed_pauses_ && errors_.loses(now, pause_bytes_, random_)) {
+            ++lost_pause_frames_;
+            return;
+        }
         Packet packet = Packet::pause(frame, pause_bytes_);
         packet.set_port(peer_port_);
         calendar.post(peer_, free_at_ + pause_latency_, packet);
     }
 
-    void report(PortResult& row) const {
+    /// Codewords are left in this end's row, for the caller to move to the end that counts them.
+    void report(Picoseconds end, PortResult& row) const {
+        if constexpr (requires { errors_.counts(end); }) {
+            row.corrected_codewords = errors_.counts(end).corrected;
+            row.uncorrectable_codewords = errors_.counts(end).uncorrectable;
+        }
+        row.lost_pause_frames = lost_pause_frames_;
         row.tx_frames = frames_;
         row.tx_bytes = bytes_;
         row.tx_data_packets = data_packets_;
@@ -81,11 +90,12 @@ private:
     NodeId peer_;
     std::uint32_t peer_port_;
     std::int64_t gap_;
-    Errors errors_;
     std::int64_t frames_ = 0;
     std::int64_t bytes_ = 0;
     std::int64_t data_packets_ = 0;
     Random random_;
+    Errors errors_;
+    std::int64_t lost_pause_frames_ = 0;
     std::int64_t lost_frames_ = 0;
     std::int64_t lost_bytes_ = 0;
     std::int64_t pause_frames_ = 0;

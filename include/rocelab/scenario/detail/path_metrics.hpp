@@ -40,7 +40,7 @@ inline std::int64_t largest_bdp_bytes(const Plan& plan, Router& router) {
     for (const NodeId host : plan.topology().hosts()) {
         std::vector<std::tuple<NodeId, Rate, Time>> links;
         for (const PortEnd& end : plan.ports().of(host)) {
-            links.emplace_back(end.peer, plan.link(end).speed, plan.link(end).delay);
+            links.emplace_back(end.peer, plan.link(end).speed, plan.link(end).latency());
         }
         if (++alike[links] <= 2) hosts.push_back(host);
     }

@@ -80,15 +80,15 @@ public:
     /// From the last bit leaving `end` until the peer has the frame.
     [[nodiscard]] Time latency(const PortEnd& end) const {
         const bool pipeline = topology().is_switch(end.peer);
-        return link(end).delay + (pipeline ? scenario_->switches.latency : 0_s);
+        return link(end).latency() + (pipeline ? scenario_->switches.latency : 0_s);
     }
 
     /// From the last bit of a pause frame leaving `end` until the peer obeys it.
     [[nodiscard]] Time pause_latency(const PortEnd& end) const {
-        return link(end).delay + response(end);
+        return link(end).latency() + response(end);
     }
 
-    /// The port as the solver runs it. Its link's delay covers the PHYs, which leaves the pipeline.
+    /// The port as the solver runs it.
     [[nodiscard]] IeeeHeadroom headroom_model(const PortEnd& ingress) const {
         const WireFormat& wire = scenario_->wire;
         return {.speed = link(ingress).speed,
@@ -98,8 +98,9 @@ public:
                 .cell = scenario_->switches.buffer.cell,
                 .response = response(ingress),
                 .interface_delay =
-                    topology().is_switch(ingress.node) ? scenario_->switches.latency : 0_s,
-                .smallest_frame = std::min({wire.ack, wire.cnp, wire.data_frame(1_B, false)}),
+                    2.0 * link(ingress).phy.latency() +
+                    (topology().is_switch(ingress.node) ? scenario_->switches.latency : 0_s),
+                .smallest_frame = std::min({64_B, wire.ack, wire.cnp, wire.data_frame(1_B, false)}),
                 .pause_frame = wire.pause,
                 .gap = wire.gap};
     }
@@ -148,6 +149,13 @@ public:
     /// Settings that did not take effect as given.
     [[nodiscard]] std::vector<std::string> warnings() const {
         std::vector<std::string> warnings = qos_.warnings();
+        for (std::size_t index = 0; index < scenario_->faults.size(); ++index) {
+            const auto& storm = std::get<PauseStorm>(scenario_->faults[index]);
+            if ((used_ & qos_.of_host(storm.host).pfc).contains(storm.priority)) continue;
+            warnings.push_back(fmt::format(
+                "faults[{}] pauses nothing: priority {} is not both lossless and in use", index,
+                storm.priority));
+        }
         if (scenario_->switches.buffer.headroom_table.empty()) return warnings;
         std::map<Rate, Time> longest_uncovered;
         for (const Link& wire : topology().links()) {

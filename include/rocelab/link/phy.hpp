@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <rocelab/link/fec.hpp>
+#include <string>
+#include <vector>
+
+namespace rocelab::inline v1 {
+
+/// The physical layer of a link: its FEC, its latency and its errors over time. It is immutable,
+/// and copies share their tables. The default is ideal.
+class Phy {
+public:
+    struct BerPoint {
+        Time time;
+        double ber = 0;
+    };
+
+    struct Params {
+        FecCode fec{};
+        Time latency{};  ///< one way, of the FEC and the modules at both ends
+        BitErrors errors{};
+        /// Replaces `errors.ber`. The BER moves geometrically from point to point, and holds before
+        /// the first and after the last. Two points at one time make a step.
+        std::vector<BerPoint> ber_over_time{};
+        std::string module{};  ///< a label
+    };
+
+    /// A figure that is constant within each of a series of spans, from time 0.
+    class Curve {
+    public:
+        /// The value holds from `start` on, in picoseconds.
+        void extend(double start, double value) {
+            spans_.push_back({start, value, spans_.empty() ? 0 : integral(start)});
+        }
+
+        [[nodiscard]] double value(double time) const { return span_at(time).value; }
+        [[nodiscard]] double integral(double time) const {
+            const Span& span = span_at(time);
+            return span.integral + span.value * (time - span.start);
+        }
+
+        /// When the integral from `time` on reaches `amount`; infinity if never.
+        [[nodiscard]] double time_after(double time, double amount) const {
+            const double goal = integral(time) + amount;
+            const Span& span =
+                *std::prev(std::ranges::upper_bound(spans_, goal, {}, &Span::integral));
+            return span.value > 0 ? std::max(time, span.start + (goal - span.integral) / span.value)
+                                  : HUGE_VAL;
+        }
+
+    private:
+        struct Span {
+            double start;
+            double value;
+            double integral;  // up to its start
+        };
+
+        [[nodiscard]] const Span& span_at(double time) const {
+            return *std::prev(std::ranges::upper_bound(spans_, time, {}, &Span::start));
+        }
+
+        std::vector<Span> spans_;
+    };
+
+    /// Per codeword, or without FEC per bit.
+    struct Curves {
+        Curve hazard;  ///< minus the log of the chance that it gets through
+        Curve corrected;
+        Curve uncorrectable;
+    };
+
+    Phy() = default;
+
+    explicit Phy(Params params) {
+        detail::require_within("latency", params.latency, 0_s, 1_ms);
+        auto data = std::make_shared<Data>(Data{std::move(params), {}});
+        tabulate(data->params, data->curves);
+        data_ = std::move(data);
+    }
+
+    [[nodiscard]] const Params& params() const {
+        static const Params ideal;
+        return data_ ? data_->params : ideal;
+    }
+    [[nodiscard]] Time latency() const { return data_ ? data_->params.latency : 0_s; }
+    /// Null if it is ideal.
+    [[nodiscard]] const Curves* curves() const { return data_ ? &data_->curves : nullptr; }
+
+private:
+    struct Data {
+        Params params;
+        Curves curves;
+    };
+
+    // A ramp to or from 0 takes it as this, at which no link errs in a lifetime.
+    static constexpr double least_ber = 1e-24;
+    static constexpr std::size_t most_points = 100'000;
+
+    static double log_ratio(const BerPoint& from, const BerPoint& to) {
+        return std::log(std::max(to.ber, least_ber) / std::max(from.ber, least_ber));
+    }
+
+    /// Loss grows with the 16th power of the BER, so ramps are cut into steps of 0.5% where
+    /// affordable.
+    static double step_size(const Params& params) {
+        const auto& points = params.ber_over_time;
+        detail::require(points.size() <= most_points, "{} BER points are more than the limit of {}",
+                        points.size(), most_points);
+        double travel = 0;
+        for (std::size_t index = 0; index < points.size(); ++index) {
+            const BerPoint& before = points[index > 0 ? index - 1 : 0];
+            detail::require_within("a BER point's time", points[index].time,
+                                   std::max(before.time, 0_s), detail::longest_time);
+            BitErrors{points[index].ber, params.errors.burst, params.errors.precoding}.check();
+            if (points[index].time > before.time)
+                travel += std::abs(log_ratio(before, points[index]));
+        }
+        return std::max(0.005, travel / 10'000);
+    }
+
+    static void tabulate(const Params& params, Curves& curves) {
+        const auto extend = [&](Time start, double ber) {
+            const BitErrors errors{ber, params.errors.burst, params.errors.precoding};
+            const CodewordErrors words = codeword_errors(params.fec, errors);
+            const double hazard =
+                params.fec.enabled() ? -std::log1p(-words.uncorrectable) : errors.hazard();
+            const auto time = static_cast<double>(to_picoseconds(start).count());
+            curves.hazard.extend(time, std::min(hazard, 40.0));
+            curves.uncorrectable.extend(time, words.uncorrectable);
+            curves.corrected.extend(time, words.histogram.empty()
+                                              ? 0
+                                              : std::accumulate(words.histogram.begin() + 1,
+                                                                words.histogram.end(), 0.0));
+        };
+        const auto& points = params.ber_over_time;
+        const double step = step_size(params);
+        extend(0_s, points.empty() ? params.errors.ber : points.front().ber);
+        for (std::size_t index = 1; index < points.size(); ++index) {
+            const BerPoint& from = points[index - 1];
+            const Time span = points[index].time - from.time;
+            const double rise = log_ratio(from, points[index]);
+            const int steps = span > 0_s ? 1 + static_cast<int>(std::abs(rise) / step) : 0;
+            for (int count = 0; count < steps; ++count) {
+                extend(from.time + 1.0 * count / steps * span,
+                       std::max(from.ber, least_ber) * std::exp(rise * (count + 0.5) / steps));
+            }
+        }
+        if (!points.empty()) extend(points.back().time, points.back().ber);
+    }
+
+    std::shared_ptr<const Data> data_;
+};
+
+}

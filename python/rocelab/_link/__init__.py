@@ -1,0 +1,1 @@
+"""Links: FEC, what switches and NICs report of them, and optics."""

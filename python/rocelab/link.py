@@ -1,0 +1,30 @@
+"""From optical signal quality to frame loss: FEC, field data and optics."""
+
+from ._link.catalogue import Module, modules
+from ._link.dom import DomReading, read_dom
+from ._link.fec import FecRatios, ber_for_loss, ber_from_snr, fec, snr_from_ber
+from ._link.fit import HistogramFit, fit_histogram
+from ._link.histogram import FecHistogram, read_histogram
+from ._link.optics import BillRow, Choice, bill, pick_module
+from ._link.waterfall import waterfall
+
+__all__ = [
+    "BillRow",
+    "Choice",
+    "DomReading",
+    "FecHistogram",
+    "FecRatios",
+    "HistogramFit",
+    "Module",
+    "ber_for_loss",
+    "ber_from_snr",
+    "bill",
+    "fec",
+    "fit_histogram",
+    "modules",
+    "pick_module",
+    "read_dom",
+    "read_histogram",
+    "snr_from_ber",
+    "waterfall",
+]
