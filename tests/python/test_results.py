@@ -6,18 +6,7 @@ import pandas as pd
 import pytest
 
 import rocelab
-
-TABLES = [
-    "flows",
-    "ports",
-    "drops",
-    "pauses",
-    "watchdog",
-    "deadlocks",
-    "fabric_series",
-    "rate_series",
-    "queue_series",
-]
+from rocelab._result import TABLES
 
 
 @pytest.fixture(scope="module")

@@ -49,8 +49,8 @@ TEST_CASE("64 KiB writes at MTU 4096 reach the 98.01% of line rate that hardware
 
 TEST_CASE("FEC latency joins the delay and the headroom") {
     const Phy phy({.fec = FecCode::rs544(2), .latency = 3_us});
-    Scenario with = uncontrolled(build(Star{9, {400_Gbps, 1_us, 0, phy}}),
-                                 {Incast{.size = 5_MB, .service = {.mtu = 196_B}}});
+    const Scenario with = uncontrolled(build(Star{9, {400_Gbps, 1_us, 0, phy}}),
+                                       {Incast{.size = 5_MB, .service = {.mtu = 196_B}}});
     Scenario longer = with;
     longer.topology = build(Star{9, {400_Gbps, 4_us}});
     const Summary summary = simulate(with).summary;

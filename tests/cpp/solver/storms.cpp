@@ -7,7 +7,7 @@ namespace {
 using enum PfcWatchdog::Action;
 
 /// Host 2 sticks. Host 0 writes to it, and later to host 3, which is innocent.
-Scenario stuck_receiver(std::optional<Time> duration) {
+Scenario stuck_receiver(const std::optional<Time>& duration) {
     Scenario scenario =
         uncontrolled(build(LeafSpine{.spines = 1}), {Flow{0, 2, 50_MB}, Flow{0, 3, 1_MB, 1_ms}});
     scenario.faults = {PauseStorm{.host = 2, .start = 100_us, .duration = duration}};
