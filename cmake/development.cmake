@@ -3,6 +3,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Only fluid/stability.hpp needs Eigen, so the library's target does not ask for it.
+find_package(Eigen3 CONFIG QUIET)
+if(NOT TARGET Eigen3::Eigen)
+  rocelab_fetch_headers(eigen Eigen3::Eigen .
+    GIT_REPOSITORY https://gitlab.com/libeigen/eigen.git GIT_TAG 3.4.0 GIT_SHALLOW ON)
+endif()
+
 add_library(rocelab_warnings INTERFACE)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(rocelab_warnings INTERFACE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)

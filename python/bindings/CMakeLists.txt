@@ -3,8 +3,8 @@ find_package(pybind11 CONFIG REQUIRED)
 
 # Link-time optimisation would only slow the build: the solver is one translation unit.
 set(glue check.cpp headroom.cpp link.cpp module.cpp qos.cpp result.cpp scenario.cpp)
-pybind11_add_module(_core NO_EXTRAS solver.cpp ${glue})
-target_link_libraries(_core PRIVATE rocelab::rocelab rocelab_warnings)
+pybind11_add_module(_core NO_EXTRAS solver.cpp fluid.cpp ${glue})
+target_link_libraries(_core PRIVATE rocelab::rocelab Eigen3::Eigen rocelab_warnings)
 # A fused multiply-add rounds differently, and one seed should give one result on any processor.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=off>)
 # The glue compiles as one unit, beside the solver.

@@ -21,6 +21,7 @@ void bind_qos(py::module_& module);
 void bind_check(py::module_& module);
 void bind_scenario(py::module_& module);
 void bind_result(py::module_& module);
+void bind_fluid(py::module_& module);
 void bind_solver(py::module_& module);
 
 namespace pybind11::detail {
@@ -37,7 +38,7 @@ struct type_caster<boost::units::quantity<Unit>> {
         return true;
     }
 
-    static handle cast(boost::units::quantity<Unit> quantity, return_value_policy /*policy*/,
+    static handle cast(const boost::units::quantity<Unit>& quantity, return_value_policy /*policy*/,
                        handle /*parent*/) {
         return PyFloat_FromDouble(quantity.value());
     }

@@ -33,5 +33,6 @@ PYBIND11_MODULE(_core, module) {
     bind_scenario(module);
     bind_check(module);
     bind_result(module);
+    bind_fluid(module);
     bind_solver(module);
 }

@@ -10,6 +10,7 @@ from ._simulate import InputWarning, simulate
 
 if TYPE_CHECKING:
     from . import dcbx, link
+    from ._bottleneck import Bottleneck, FixedPoint, Stability
     from ._check import check
     from ._findings import Finding, Report
     from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Asic",
+    "Bottleneck",
     "Budget",
     "Buffer",
     "CustomFabric",
@@ -35,6 +37,7 @@ __all__ = [
     "FabricFile",
     "FatTree",
     "Finding",
+    "FixedPoint",
     "Flow",
     "FlowFile",
     "Headroom",
@@ -57,6 +60,7 @@ __all__ = [
     "Result",
     "Sampling",
     "Scenario",
+    "Stability",
     "Star",
     "Switch",
     "TrafficClass",
@@ -85,6 +89,7 @@ _IMPORTED_ON_USE = (
     "._spec.qos",
     "._spec.dcqcn",
     "._spec.faults",
+    "._bottleneck",
     "._findings",
     "._sonic.profile",
     "._sonic.export",

@@ -10,6 +10,7 @@ class Job:
         self.core = core or _core.Scenario()
         self.source = source  # the file to name in messages
         self.warnings: list[str] = []
+        self.catalogues: dict[str, Path | None] = {}  # that each module in use came from
         self.ns3_outputs: tuple[str, str] | None = None  # the names of the FCT and PFC files
 
     @classmethod
@@ -33,7 +34,9 @@ class Job:
         return read_toml(path)._job()
 
     def warn(self, message: str) -> None:
-        self.warnings.append(f"{self.source}: {message}" if self.source else message)
+        placed = f"{self.source}: {message}" if self.source else message
+        if placed not in self.warnings:
+            self.warnings.append(placed)
 
 
 def is_toml(path: Path) -> bool:

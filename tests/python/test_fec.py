@@ -110,6 +110,17 @@ def test_bad_links_are_named(changes, message):
         rocelab.simulate(FABRIC.replace(changes))
 
 
+def test_changes_to_one_link_add_up():
+    apart = [{"a": 0, "b": 3, "ber": 1.2e-3}, {"a": 3, "b": 0, "cable": "2km"}]
+    split, whole = (FABRIC.replace({"fabric.changes": c}) for c in (apart, apart[0] | apart[1]))
+    assert rocelab.simulate(split).summary == rocelab.simulate(whole).summary
+
+
+def test_a_module_out_of_reach_gets_a_warning():
+    with pytest.warns(rocelab.InputWarning, match="400G-CR4 reaches 2m"):
+        rocelab.simulate(FABRIC.replace({"fabric.module": "CR4"}))
+
+
 def test_the_example_finds_the_cliff(examples, tmp_path):
     text = subprocess.check_output([sys.executable, examples / "ber_cliff.py", tmp_path], text=True)
     for line, burst in zip(text.splitlines(), (None, 0.9), strict=True):

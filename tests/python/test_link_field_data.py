@@ -96,6 +96,15 @@ def test_readings_are_graded_against_their_thresholds(cli, write):
     assert outcome.status == 1
 
 
+def test_a_misspelt_threshold_is_not_passed_over(write):
+    with pytest.raises(rocelab.InputError, match="did you mean 'high_alarm'"):
+        link.read_dom(write("dom.csv", "quantity,reading,high_alrm\ntemperature,90,75\n"))
+
+
+def test_the_speed_picks_the_code():
+    assert link.fit_histogram(COUNTS[:3], speed="25G").code == "rs(528,514)"
+
+
 def test_a_fit_serves_as_a_link():
     fit = link.fit_histogram(COUNTS[:3], speed="400G")
     fabric = rocelab.Star(hosts=2, ber=fit.ber, burst=fit.burst)

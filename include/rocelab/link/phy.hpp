@@ -112,8 +112,11 @@ private:
         double travel = 0;
         for (std::size_t index = 0; index < points.size(); ++index) {
             const BerPoint& before = points[index > 0 ? index - 1 : 0];
-            detail::require_within("a BER point's time", points[index].time,
-                                   std::max(before.time, 0_s), detail::longest_time);
+            detail::require_within("a BER point's time", points[index].time, 0_s,
+                                   detail::longest_time);
+            detail::require(points[index].time >= before.time,
+                            "times must not go back, but BER point {}'s time is {}, after {}",
+                            index, points[index].time, before.time);
             BitErrors{points[index].ber, params.errors.burst, params.errors.precoding}.check();
             if (points[index].time > before.time)
                 travel += std::abs(log_ratio(before, points[index]));

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--interleave", type=int, metavar="N", help="default: 1, or by --speed")
     parser.add_argument("--speed", metavar="RATE", help="sets the usual code, and adds latency")
     parser.add_argument("--frame", default="64B", metavar="SIZE", help="default: 64B")
-    parser.add_argument("--modulation", metavar="NAME", help="pam4 (the default) or nrz")
+    parser.add_argument("--modulation", metavar="NAME", help="pam4, or nrz: the default under 50G")
     parser.add_argument("--burst", type=float, metavar="X", help="the chance of an error after one")
     parser.add_argument("--precoding", action="store_true", default=None)
     parser.add_argument("--plot", type=Path, metavar="FILE", help="write a waterfall plot")
@@ -74,14 +74,15 @@ def _computed(options: argparse.Namespace) -> dict[str, Any]:
 
     speed = None if options.speed is None else rate("speed", options.speed)
     code = fec.fec_code(options.code, options.interleave, speed)
-    name = f"rs({code.n},{code.k},{code.symbol_bits})".replace(",10)", ")") if code.n else "none"
+    name = fec.code_name(code)
     settings = {
         "interleave": code.interleave,
         "frame": options.frame,
         "burst": options.burst,
         "precoding": bool(options.precoding),
     }
-    ber, modulation = options.ber, fec.modulation_named(options.modulation or "pam4").name
+    ber = options.ber
+    modulation = fec.modulation_named(options.modulation or fec.usual_modulation(speed)).name
     if options.snr_db is not None:
         ber = fec.ber_from_snr(options.snr_db, modulation)
     elif options.loss_target is not None:
@@ -92,6 +93,7 @@ def _computed(options: argparse.Namespace) -> dict[str, Any]:
         "code": name,
         "interleave": code.interleave,
         "pre_fec_ber": ber,
+        "modulation": modulation,
         "snr_db": snr,
         **ratios._asdict(),
     }

@@ -103,6 +103,7 @@ def _fabric(options: argparse.Namespace) -> Answer:
     power = sum(row.power_w for row in found)
     record = {"links": [vars(row) for row in found], "tiers": tiers, "power_w": power}
     rows.append(("Total", f"{power:,.1f} W, indicative"))
+    rows.append(("Note", "a link with no cable set is as long as its delay, at 5 ns a metre"))
     return record, rows, all(row.verdict != "out_of_reach" for row in found)
 
 

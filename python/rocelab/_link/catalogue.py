@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from .. import _core
@@ -57,9 +56,6 @@ def _module(row: dict[str, str]) -> Module:
             pass
         raise InputError(f"{name} is {row[name]!r:.40}, but must be a plain number, 0 or more")
 
-    for column in row.keys() - {*NEEDED, *OPTIONAL}:  # others are the user's own notes
-        if meant := get_close_matches(column, set(OPTIONAL) - row.keys(), n=1):
-            raise InputError(f"unknown column {column!r}; did you mean {meant[0]!r}?")
     if not row["name"]:
         raise InputError("the name is missing")
     row = dict.fromkeys(OPTIONAL, "") | row
@@ -82,7 +78,7 @@ def _module(row: dict[str, str]) -> Module:
 
 def _read(path: Path) -> dict[str, Module]:
     modules = {}
-    for place, row in rows_of(lines_of(path), NEEDED):
+    for place, row in rows_of(lines_of(path), NEEDED, OPTIONAL):
         with at_place(place):
             module = _module(row)
             if module.name.lower() in modules:

@@ -119,7 +119,7 @@ def _mlxlink(lines: Lines) -> Iterator[DomReading]:
 
 
 def _table(lines: Lines) -> Iterator[DomReading]:
-    for place, row in rows_of(lines, ("quantity", "reading")):
+    for place, row in rows_of(lines, ("quantity", "reading"), LIMITS):
         if not row["quantity"]:
             raise InputError(f"{place}: the quantity is missing")
         numbers: dict[str, Any] = {name: _number(place, name, row.get(name, "")) for name in LIMITS}

@@ -24,13 +24,29 @@ def fec_code(name: str | None, interleave: int | None, speed: float | None = Non
     if name is None and speed is not None:
         code = _core.FecCode.for_speed(speed)
     else:
-        code = _core.FecCode.named(name or "rs544")
+        code = _core.FecCode.named(str(name or "rs544"))
+    if interleave not in (None, 1) and not code.n:
+        raise _core.InputError(f"interleave is {interleave}, but there is no code to interleave")
     if interleave is not None:
         code.interleave = q.count("interleave", interleave, 1, 64)
     elif speed is not None and code.n:
         code.interleave = _core.FecCode.usual_interleave(speed)
     code.check()
     return code
+
+
+def code_name(code: _core.FecCode) -> str:
+    return f"rs({code.n},{code.k},{code.symbol_bits})".replace(",10)", ")") if code.n else "none"
+
+
+def usual_modulation(speed: float | None) -> str:
+    return "nrz" if speed and speed < 50e9 else "pam4"
+
+
+def _bit_errors(ber: float, burst: float | None, precoding: bool) -> _core.BitErrors:
+    if burst is not None and q.as_number(burst) is None:
+        raise _core.InputError(f"burst is {burst!r:.60}, but must be one number")
+    return _core.BitErrors(ber, burst, precoding)
 
 
 def modulation_named(name: str) -> Any:
@@ -75,7 +91,7 @@ def fec(
     chosen, size = fec_code(code, interleave), q.size("frame", frame)
 
     def ratios(value: float) -> tuple[float, float, float]:
-        errors = _core.BitErrors(value, burst, precoding)
+        errors = _bit_errors(value, burst, precoding)
         _, uncorrectable, residual = _core.codeword_errors(chosen, errors)
         return uncorrectable, residual, _core.frame_loss_ratio(chosen, errors, size)
 
@@ -93,7 +109,7 @@ def ber_for_loss(
 ) -> Any:
     """The highest BER before FEC that a frame loss target allows. The inverse of `fec`."""
     chosen, size = fec_code(code, interleave), q.size("frame", frame)
-    errors = _core.BitErrors(0, burst, precoding)
+    errors = _bit_errors(0, burst, precoding)
     return _over(
         frame_loss_ratio, lambda loss: _core.ber_for_frame_loss(chosen, errors, size, loss)
     )

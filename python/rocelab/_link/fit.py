@@ -13,7 +13,7 @@ from .. import _core
 from .. import _quantities as q
 from .._files import StrPath, at_place
 from .._quantities import Quantity
-from .fec import fec_code
+from .fec import code_name, fec_code
 from .histogram import FecHistogram, read_histogram
 
 BURSTS = np.linspace(0, 0.99, 100)
@@ -32,6 +32,8 @@ class HistogramFit:
     yet. All are extrapolations: the counts alone show only `proven_frame_loss_ratio`.
     """
 
+    code: str
+    interleave: int
     ber: float
     burst: float
     first_bin: int
@@ -148,6 +150,8 @@ def _fit(counts: NDArray[np.float64], code: _core.FecCode, frame: float) -> Hist
         (UNSEEN_95 + counts[-1]) / total * (code.interleave + 8 * (frame + 20) / code.data_bits())
     )
     return HistogramFit(
+        code=code_name(code),
+        interleave=code.interleave,
         ber=best.ber,
         burst=float(best.burst),
         first_bin=first,
@@ -184,9 +188,15 @@ def fit_histogram(
         if not np.all(np.isfinite(counts) & (counts >= 0)):
             raise _core.InputError(f"the counts are {source.counts!r:.80}, but must be 0 or more")
         rate = source.speed_bps if speed is None else q.rate("speed", speed)
-        usual = "rs528" if len(counts) == 8 else "rs544"
+        usual = None if rate else "rs528" if len(counts) == 8 else "rs544"
         chosen = fec_code(code or source.code or usual, interleave, rate)
+        if not chosen.n:
+            raise _core.InputError("a histogram needs a code, and this link has none; name it")
         fitted = _fit(counts, chosen, q.size("frame", frame))
+    if len(counts) <= chosen.correctable():
+        fitted.warnings.append(
+            f"{fitted.code} has more than these {len(counts)} bins; is it the code?"
+        )
     if interleave is None and rate is None:
         fitted.warnings.append("no interleaving is assumed; give the speed or the interleave")
     return fitted

@@ -7,6 +7,7 @@ from typing import Literal
 from .. import _core
 from .. import _quantities as q
 from .._files import StrPath
+from .._job import Job
 from .._quantities import Quantity
 from .._spec.scenario import Scenario
 from .catalogue import Module, at_speed, find_module, modules
@@ -55,6 +56,10 @@ def pick_module(
     fits = [each for each in known if _covers(each, metres, loss_db)]
     best = min(fits, key=lambda each: (each.power_w, each.reach_m), default=None)
     chosen = find_module(module, rate, catalogue) if module else best
+    if chosen and chosen not in known:
+        raise _core.InputError(f"{chosen.name} does not have that form factor and medium")
+    if chosen and loss_db is not None and chosen.loss_budget_db is None:
+        raise _core.InputError(f"{chosen.name} has no loss budget to hold {loss_db:g} dB against")
     if chosen is None or not _covers(chosen, metres, loss_db):
         return Choice(chosen, best, "out_of_reach")
     wasteful = best and (best.power_w, best.reach_m) < (chosen.power_w, chosen.reach_m)
@@ -92,7 +97,8 @@ def _heights(topology: _core.Topology, wires: list[Wire]) -> dict[int, int]:
     return heights
 
 
-def bill_of(topology: _core.Topology, **limits: str | StrPath | None) -> list[BillRow]:
+def _bill_of(job: Job, catalogue: StrPath | None, **limits: str | None) -> list[BillRow]:
+    topology = job.core.topology
     wires = topology.cabling()
     heights = _heights(topology, wires)
     counts: Counter[tuple[int, float, float, str]] = Counter()
@@ -104,7 +110,8 @@ def bill_of(topology: _core.Topology, **limits: str | StrPath | None) -> list[Bi
     rows = []
     for key, links in sorted(counts.items()):
         tier, speed, length, name = key
-        choice = pick_module(speed, length, module=name, **limits)  # type: ignore[arg-type]
+        own = job.catalogues.get(name) or catalogue
+        choice = pick_module(speed, length, module=name, catalogue=own, **limits)  # type: ignore[arg-type]
         used, best = (each.name if each else None for each in (choice.module, choice.best))
         ends = 2 * links if choice.module else 0
         power = ends * choice.module.power_w if choice.module else 0
@@ -127,7 +134,7 @@ def bill(
 
     A link without a module gets the lowest-power fit.
     """
+    if not isinstance(scenario, Scenario):
+        raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r:.80}")
     own = catalogue or getattr(scenario.fabric, "catalogue", None)
-    return bill_of(
-        scenario._job().core.topology, form_factor=form_factor, medium=medium, catalogue=own
-    )
+    return _bill_of(scenario._job(), own, form_factor=form_factor, medium=medium)

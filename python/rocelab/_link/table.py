@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from .._core import InputError
 
@@ -25,8 +26,15 @@ def _with_decimal_point(place: str, cell: str, decimal_commas: bool) -> str:
     return cell.replace(",", ".") if re.fullmatch(r"-?\d+,\d+", cell) else cell
 
 
+def _refuse_misspelt(place: str, names: set[str], optional: set[str]) -> None:
+    """Other unknown columns are the user's own notes."""
+    for name in sorted(names - optional):
+        if meant := get_close_matches(name, optional - names, n=1):
+            raise InputError(f"{place}: unknown column {name!r}; did you mean {meant[0]!r}?")
+
+
 def rows_of(
-    lines: Sequence[tuple[str, str]], needed: Sequence[str]
+    lines: Sequence[tuple[str, str]], needed: Sequence[str], optional: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """The rows under the first line that has the `needed` columns, each with its place."""
     header: list[str] = []
@@ -38,6 +46,7 @@ def rows_of(
                 ]
                 if set(needed) <= set(names):
                     header = names
+                    _refuse_misspelt(place, {*names} - {*needed}, {*optional})
                     commas = separator != "," and any(
                         re.search(r"\d,\d\d?\b", text) for _, text in lines
                     )

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Literal
 
 from .. import _core
@@ -15,18 +16,33 @@ class Link(LinkSettings):
     b: Count
 
 
+def _change(
+    job: Job,
+    topology: _core.Topology,
+    changes: tuple[Link, ...] | None,
+    settings_of: Callable[[Link], list[LinkSettings | None]],
+) -> _core.Topology:
+    """Changes to one link add up."""
+    layers: dict[frozenset[int], list[LinkSettings | None]] = {}
+    for index, link in enumerate(changes or ()):
+        with at_place(f"changes[{index}]"):
+            own = layers.setdefault(frozenset((link.a, link.b)), settings_of(link))
+            own.append(link)
+            topology.change_link(link.a, link.b, link_spec(job, *own))
+    return topology
+
+
 class _Generated(LinkSettings):
     changes: tuple[Link, ...] | None = None
 
     def _changed(
-        self, topology: _core.Topology, uplink: LinkSettings | None = None
+        self, job: Job, topology: _core.Topology, uplink: LinkSettings | None = None
     ) -> _core.Topology:
-        for index, link in enumerate(self.changes or ()):
+        def settings_of(link: Link) -> list[LinkSettings | None]:
             between_switches = topology.is_switch(link.a) and topology.is_switch(link.b)
-            with at_place(f"changes[{index}]"):
-                spec = link_spec(self, uplink if between_switches else None, link)
-                topology.change_link(link.a, link.b, spec)
-        return topology
+            return [self, uplink if between_switches else None]
+
+        return _change(job, topology, self.changes, settings_of)
 
 
 class Star(_Generated):
@@ -36,7 +52,7 @@ class Star(_Generated):
     hosts: Count
 
     def _build(self, job: Job) -> _core.Topology:
-        return self._changed(_core.star(self.hosts, link_spec(self)))
+        return self._changed(job, _core.star(self.hosts, link_spec(job, self)))
 
 
 class LeafSpine(_Generated):
@@ -50,8 +66,10 @@ class LeafSpine(_Generated):
 
     def _build(self, job: Job) -> _core.Topology:
         counts = self.leaves, self.hosts_per_leaf, self.spines
-        topology = _core.leaf_spine(*counts, link_spec(self), link_spec(self, self.uplink))
-        return self._changed(topology, self.uplink)
+        topology = _core.leaf_spine(
+            *counts, link_spec(job, self), link_spec(job, self, self.uplink)
+        )
+        return self._changed(job, topology, self.uplink)
 
 
 class FatTree(_Generated):
@@ -68,8 +86,8 @@ class FatTree(_Generated):
             raise _core.InputError("give k or hosts")
         if self.k not in (None, k):
             raise _core.InputError(f"k is {self.k}, but {self.hosts} hosts need k = {k}")
-        topology = _core.fat_tree(k, link_spec(self), link_spec(self, self.uplink))
-        return self._changed(topology, self.uplink)
+        topology = _core.fat_tree(k, link_spec(job, self), link_spec(job, self, self.uplink))
+        return self._changed(job, topology, self.uplink)
 
 
 class CustomFabric(LinkSettings):
@@ -88,7 +106,7 @@ class CustomFabric(LinkSettings):
             topology.add_switch()
         for index, link in enumerate(self.links):
             with at_place(f"links[{index}]"):
-                topology.connect(link.a, link.b, link_spec(self, link))
+                topology.connect(link.a, link.b, link_spec(job, self, link))
         return topology
 
 
@@ -102,12 +120,12 @@ class FabricFile(Section):
     def _build(self, job: Job) -> _core.Topology:
         topology, warnings = _core.read_topology(self.path)
         job.warnings += warnings
-        for index, link in enumerate(self.changes or ()):
-            with at_place(f"changes[{index}]"):
-                old = topology.link_between(link.a, link.b)
-                as_filed = LinkSettings(speed=old.speed, delay=old.delay, loss=old.loss)
-                topology.change_link(link.a, link.b, link_spec(as_filed, link))
-        return topology
+
+        def as_filed(link: Link) -> list[LinkSettings | None]:
+            old = topology.link_between(link.a, link.b)
+            return [LinkSettings(speed=old.speed, delay=old.delay, loss=old.loss)]
+
+        return _change(job, topology, self.changes, as_filed)
 
 
 Fabric = Star | LeafSpine | FatTree | CustomFabric | FabricFile

@@ -1,6 +1,7 @@
 from typing import Any
 
 from .. import _core
+from .._job import Job
 from .base import Section
 from .fields import Count, File, Length, Name, Number, Rate, Time
 
@@ -39,21 +40,22 @@ def _merged(layers: tuple[LinkSettings | None, ...]) -> dict[str, Any]:
     return merged
 
 
-def _phy(settings: dict[str, Any], speed: float) -> _core.Phy:
+def _phy(job: Job, settings: dict[str, Any], speed: float) -> _core.Phy:
     from .._link.catalogue import find_module
-    from .._link.fec import fec_code, modulation_named
+    from .._link.fec import fec_code, modulation_named, usual_modulation
 
     module = None
     if "module" in settings:
         module = find_module(settings["module"], speed, settings.get("catalogue"))
+        job.catalogues[module.name] = settings.get("catalogue")
+        if settings.get("cable", 0) > module.reach_m:
+            job.warn(f"{module.name} reaches {module.reach_m:g}m, but a cable is longer")
     code = fec_code(settings.get("fec", module and module.fec), settings.get("interleave"), speed)
     latency = settings.get("fec_latency", code.latency(speed)) + (module.latency_s if module else 0)
     ber = settings.get("ber", 0)
     if "snr_db" in settings:
-        usual = "pam4" if speed >= 50e9 else "nrz"
-        ber = _core.ber_from_snr(
-            settings["snr_db"], modulation_named(module.modulation if module else usual)
-        )
+        modulation = module.modulation if module else usual_modulation(speed)
+        ber = _core.ber_from_snr(settings["snr_db"], modulation_named(modulation))
     points = ber if isinstance(ber, tuple) else ()
     if ber == ():
         raise _core.InputError("ber is an empty list")
@@ -63,7 +65,7 @@ def _phy(settings: dict[str, Any], speed: float) -> _core.Phy:
     return _core.Phy(code, latency, errors, points, module.name if module else "")
 
 
-def link_spec(*layers: LinkSettings | None) -> _core.LinkSpec:
+def link_spec(job: Job, *layers: LinkSettings | None) -> _core.LinkSpec:
     """Later layers amend earlier ones."""
     settings, link = _merged(layers), _core.LinkSpec()
     for name in settings.keys() & PLAIN - {"cable"}:
@@ -71,5 +73,5 @@ def link_spec(*layers: LinkSettings | None) -> _core.LinkSpec:
     if "cable" in settings:
         link.delay = _core.fibre_delay(settings["cable"])
     if settings.keys() - PLAIN - {"catalogue"}:
-        link.phy = _phy(settings, link.speed)
+        link.phy = _phy(job, settings, link.speed)
     return link

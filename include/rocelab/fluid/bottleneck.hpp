@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <rocelab/buffer/red.hpp>
+#include <rocelab/cc/dcqcn_fluid.hpp>
+#include <rocelab/core/detail/bisect.hpp>
+
+namespace rocelab::inline v1::fluid {
+
+/// DCQCN flows through one RED queue, with no PFC and no limit to the buffer. The defaults are the
+/// paper's.
+struct Bottleneck {
+    std::int64_t flows = 2;
+    Rate speed = 40_Gbps;
+    Bytes packet = 1000_B;
+    Time delay = 4_us;  ///< round the control loop
+    Red::Params red{};
+    PaperDcqcn::Params dcqcn{};
+
+    void check() const {
+        using rocelab::detail::require_within;
+        require_within("flows", flows, 1, 1'000'000);
+        require_within("speed", speed, rocelab::detail::slowest_rate,
+                       rocelab::detail::fastest_rate);
+        require_within("packet", packet, 1_B, 65535_B);
+        require_within("delay", delay, 1_ns, 1_s);
+        red.check();
+        dcqcn.check();
+    }
+};
+
+/// Where all flows have equal, steady rates.
+struct FixedPoint {
+    /// False if `p` is above Pmax or the ramp has no width: the queue then cycles across the jump
+    /// at Kmax. False too for one flow, which builds no queue, and without Rai, when no marking is
+    /// needed.
+    bool exists = false;
+    double p = 0;
+    Bytes queue;  ///< on the ramp extended as far as need be; not a number if there is no ramp
+    Rate rate;
+    Rate target_rate;
+    double alpha = 0;
+};
+
+inline FixedPoint fixed_point(const Bottleneck& model) {
+    model.check();
+    const DcqcnFluid<> dcqcn(model.dcqcn, model.packet);
+    const Rate share = model.speed / static_cast<double>(model.flows);
+    const double rate = share.value() / Bits(model.packet).value();
+    const auto rate_rises = [&](double log_p) {
+        const auto events = dcqcn.events(std::exp(log_p), rate);
+        return dcqcn.derivative(dcqcn.settled(rate, events), events).current > 0;
+    };
+    const double p = std::exp(rocelab::detail::last_that(rate_rises, -100, 0));
+    const auto state = dcqcn.settled(rate, dcqcn.events(p, rate));
+    const Red::Params& red = model.red;
+    const bool has_ramp = red.kmax > red.kmin && red.pmax > 0;
+    return {.exists = has_ramp && p <= red.pmax && model.flows > 1 && model.dcqcn.rai > 0_bps,
+            .p = p,
+            .queue = red.kmin + (has_ramp ? p / red.pmax : std::nan("")) * (red.kmax - red.kmin),
+            .rate = share,
+            .target_rate = state.target / rate * share,
+            .alpha = state.alpha};
+}
+
+}

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <algorithm>
+#include <complex>
+#include <numbers>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+using Complex = std::complex<double>;
+
+/// dx/dt = now x(t) + before x(t - delay).
+struct DelaySystem {
+    Eigen::MatrixXd now;
+    Eigen::MatrixXd before;
+    double delay = 0;
+
+    /// Singular at the characteristic roots.
+    [[nodiscard]] Eigen::MatrixXcd characteristic(Complex s) const {
+        Eigen::MatrixXcd matrix =
+            -(now.cast<Complex>() + std::exp(-s * delay) * before.cast<Complex>());
+        matrix.diagonal().array() += s;
+        return matrix;
+    }
+
+    /// The leading roots, rightmost first; of a complex pair, the upper one.
+    [[nodiscard]] std::vector<Complex> roots() const {
+        const Eigen::VectorXcd estimates =
+            Eigen::EigenSolver<Eigen::MatrixXd>(collocation(), false).eigenvalues();
+        std::vector<Complex> found;
+        for (const Complex& estimate : estimates) {
+            // The nodes resolve no faster modes than these.
+            if (estimate.imag() >= 0 && std::abs(estimate) < nodes)
+                found.push_back(refined(estimate / delay));
+        }
+        std::ranges::sort(found, std::greater{}, [](Complex root) { return root.real(); });
+        return found;
+    }
+
+private:
+    static constexpr int nodes = 16;
+
+    /// The system as an ordinary one in its history at Chebyshev nodes, with the delay as the unit
+    /// of time.
+    [[nodiscard]] Eigen::MatrixXd collocation() const {
+        const Eigen::Index size = now.rows();
+        const auto node = [](int index) { return std::cos(std::numbers::pi * index / nodes) / 2; };
+        const auto weight = [](int index) {
+            return (index % nodes == 0 ? 2.0 : 1.0) * (index % 2 == 0 ? 1 : -1);
+        };
+        Eigen::MatrixXd matrix = Eigen::MatrixXd::Zero(size * (nodes + 1), size * (nodes + 1));
+        matrix.topLeftCorner(size, size) = delay * now;
+        matrix.topRightCorner(size, size) = delay * before;
+        for (int row = 1; row <= nodes; ++row) {
+            for (int column = 0; column <= nodes; ++column) {
+                if (column == row) continue;
+                const double entry = weight(row) / weight(column) / (node(row) - node(column));
+                for (Eigen::Index part = 0; part < size; ++part) {
+                    matrix(row * size + part, column * size + part) = entry;
+                    matrix(row * size + part, row * size + part) -= entry;
+                }
+            }
+        }
+        return matrix;
+    }
+
+    /// Newton's method on the determinant, whose logarithmic derivative is a trace.
+    [[nodiscard]] Complex refined(Complex s) const {
+        for (int step = 0; step < 6; ++step) {
+            Eigen::MatrixXcd slope = delay * std::exp(-s * delay) * before.cast<Complex>();
+            slope.diagonal().array() += 1;
+            const Complex change = 1.0 / characteristic(s).partialPivLu().solve(slope).trace();
+            if (!std::isfinite(std::abs(change))) break;
+            s -= change;
+        }
+        return s;
+    }
+};
+
+}

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <rocelab/fluid/bottleneck.hpp>
+#include <rocelab/fluid/detail/delay_system.hpp>
+#include <rocelab/fluid/detail/dual.hpp>
+
+namespace rocelab::inline v1::fluid {
+
+/// Of the exact linearisation about the fixed point. Roots are per second.
+struct Stability {
+    bool stable = false;
+    std::vector<std::complex<double>> roots;  ///< rightmost first; of a pair, the upper one
+    double fairness_root = 0;                 ///< the slowest decay of a difference between flows
+    double phase_margin_degrees = 0;          ///< with the loop cut at the marking probability
+    double crossover = 0;                     ///< in radians a second
+    std::optional<Time> critical_delay;       ///< nothing if no delay up to 1 s has a margin of 0
+};
+
+namespace detail {
+
+class LinearisedLoop {
+public:
+    LinearisedLoop(const Bottleneck& model, const FixedPoint& point) {
+        using Number = Dual<5>;
+        // Rates are in units of the fair share, which keeps the matrices well scaled.
+        const double share = point.rate.value() / Bits(model.packet).value();
+        const auto rate = [&](double value, int direction) {
+            return share * Number::variable(value, direction);
+        };
+        const DcqcnFluid<Number> dcqcn(model.dcqcn, model.packet);
+        const auto slope =
+            dcqcn.derivative({rate(1, 0), rate(point.target_rate.value() / point.rate.value(), 1),
+                              Number::variable(point.alpha, 2)},
+                             dcqcn.events(Number::variable(point.p, 3), rate(1, 4)));
+        Eigen::Matrix<double, 3, 5> jacobian;
+        jacobian << slope.current.slopes / share, slope.target.slopes / share, slope.alpha.slopes;
+        flow_ = {jacobian.leftCols(3), Eigen::MatrixXd::Zero(3, 3), model.delay.value()};
+        flow_.before.col(0) = jacobian.col(4);
+        by_marks_ = jacobian.col(3);
+        marks_by_rate_ = Bytes(model.speed * 1_s).value() * model.red.pmax /
+                         (model.red.kmax - model.red.kmin).value();
+    }
+
+    /// One flow, at a fixed marking probability.
+    [[nodiscard]] const DelaySystem& flow() const { return flow_; }
+
+    /// Equal flows and their queue, for which p stands.
+    [[nodiscard]] DelaySystem closed() const {
+        DelaySystem system{Eigen::MatrixXd::Zero(4, 4), Eigen::MatrixXd::Zero(4, 4), flow_.delay};
+        system.now.topLeftCorner(3, 3) = flow_.now;
+        system.before.topLeftCorner(3, 3) = flow_.before;
+        const double scale = std::sqrt(marks_by_rate_ / by_marks_.norm());
+        system.now(3, 0) = marks_by_rate_ / scale;
+        system.before.topRightCorner(3, 1) = scale * by_marks_;
+        return system;
+    }
+
+    /// The crossover, and the phase margin there in radians.
+    [[nodiscard]] std::pair<double, double> margin(double delay) const {
+        DelaySystem flow = flow_;
+        flow.delay = delay;
+        // The loop's gain, without the queue's integration and the delay of the marks.
+        const auto response = [&](double frequency) {
+            const Eigen::MatrixXcd input = by_marks_.cast<Complex>();
+            const Eigen::MatrixXcd state =
+                flow.characteristic({0, frequency}).partialPivLu().solve(input);
+            return -marks_by_rate_ * state(0, 0);
+        };
+        const auto amplifies = [&](double exponent) {
+            return std::abs(response(std::exp(exponent))) > std::exp(exponent);
+        };
+        const double crossover = std::exp(rocelab::detail::last_that(amplifies, -20, 30));
+        return {crossover,
+                std::numbers::pi / 2 + std::arg(response(crossover)) - crossover * delay};
+    }
+
+private:
+    DelaySystem flow_;
+    Eigen::MatrixXd by_marks_;
+    double marks_by_rate_ = 0;  // dp/dt for each fair share too much from every flow
+};
+
+}
+
+/// Nothing if there is no fixed point.
+inline std::optional<Stability> stability(const Bottleneck& model) {
+    const FixedPoint point = fixed_point(model);
+    if (!point.exists) return std::nullopt;
+    const detail::LinearisedLoop loop(model, point);
+    const auto [crossover, margin] = loop.margin(model.delay.value());
+    const auto of_one_flow = loop.flow().roots();
+    Stability result{
+        .roots = loop.closed().roots(),
+        .fairness_root = of_one_flow.empty() ? std::nan("") : of_one_flow.front().real(),
+        .phase_margin_degrees = margin * 180 / std::numbers::pi,
+        .crossover = crossover,
+        .critical_delay = {}};
+    result.stable = margin > 0 && (result.roots.empty() || result.roots.front().real() < 0);
+    const auto has_margin = [&](double exponent) {
+        return loop.margin(std::exp(exponent)).second > 0;
+    };
+    if (has_margin(-30) && !has_margin(0))
+        result.critical_delay = std::exp(rocelab::detail::last_that(has_margin, -30, 0)) * 1_s;
+    return result;
+}
+
+}
