@@ -3,7 +3,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Only fluid/stability.hpp needs Eigen, so the library's target does not ask for it.
+# Only headers in fluid/ need Eigen, so the library's target does not ask for it.
 find_package(Eigen3 CONFIG QUIET)
 if(NOT TARGET Eigen3::Eigen)
   rocelab_fetch_headers(eigen Eigen3::Eigen .

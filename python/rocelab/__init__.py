@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ._spec.scenario import Sampling, Scenario, load
     from ._spec.switch import Buffer, Ecn, HeadroomRow, Pfc, Red, Switch, Watchdog
     from ._spec.traffic import Flow, FlowFile, Incast, Permutation, Poisson
+    from ._trajectory import Trajectory
 
 __all__ = [
     "Asic",
@@ -64,6 +65,7 @@ __all__ = [
     "Star",
     "Switch",
     "TrafficClass",
+    "Trajectory",
     "Watchdog",
     "__version__",
     "budget",
@@ -93,6 +95,7 @@ _IMPORTED_ON_USE = (
     "._findings",
     "._sonic.profile",
     "._sonic.export",
+    "._trajectory",
 )
 
 

@@ -1,14 +1,22 @@
 """The fluid model of DCQCN on one bottleneck."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _core
+from ._quantities import Quantity, time
 from ._spec.base import Section
 from ._spec.dcqcn import PaperDcqcn
 from ._spec.fields import Count, Rate, Size, Time
 from ._spec.switch import Red
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ._trajectory import Trajectory
+
+SAMPLES = 5001
 _paper = _core.Bottleneck()
 
 
@@ -50,6 +58,7 @@ class Bottleneck(Section):
     speed: Rate = _paper.speed
     packet: Size = _paper.packet
     delay: Time = _paper.delay
+    initial_rates: tuple[Rate, ...] = ()
     red: Red = Red(kmin=_paper.red.kmin, kmax=_paper.red.kmax, pmax=_paper.red.pmax)
     dcqcn: PaperDcqcn = PaperDcqcn()
 
@@ -59,6 +68,38 @@ class Bottleneck(Section):
     def stability(self) -> Stability:
         found = self._struct().stability()
         return Stability(found[0], tuple(found[1]), *found[2:]) if found else Stability(False)
+
+    def solve(
+        self,
+        until: Quantity | None = None,
+        *,
+        times: Iterable[float] | None = None,
+        tolerance: float = 1e-6,
+    ) -> "Trajectory":
+        """The course from an empty queue, at even times up to `until` or at `times` in seconds.
+
+        Flows start at their `initial_rates`, or else at line rate.
+        """
+        import numpy as np
+
+        from ._trajectory import Trajectory
+
+        if (until is None) == (times is None):
+            raise _core.InputError("give either until or times")
+        when = (
+            np.fromiter(times, float)
+            if times is not None
+            else np.linspace(0, time("until", until or 0), SAMPLES)
+        )
+        (queue,), *of_flows = self._struct().solve(when.tolist(), tolerance)
+        return Trajectory(when, queue, *(table.T for table in of_flows))
+
+    def plot_stability(self) -> "Figure":
+        """Maps where it is stable, over the number of flows and the delay."""
+        from ._plot import new_figure
+        from ._stability_map import draw_stability_map
+
+        return draw_stability_map(new_figure(interactive=True), self)
 
     def replace(self, **changes: Any) -> "Bottleneck":
         return Bottleneck(**self._values() | changes)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -6,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from ._core import InputError
+from ._files import replacing
 from ._result import Columns, Result
 
 NAMED_LINES = 5
@@ -22,6 +25,13 @@ def new_figure(*, interactive: bool) -> Figure:
     if "inline" in matplotlib.get_backend():
         pyplot.close(figure)  # or a notebook would show it twice
     return figure
+
+
+def save_figure(figure: Figure, target: Path) -> None:
+    if target.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{target}: a plot's name must end in .png, .svg or .pdf")
+    with replacing(target.absolute().parent) as scratch:
+        figure.savefig(scratch / target.name)
 
 
 class Timeline:

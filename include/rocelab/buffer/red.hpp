@@ -50,6 +50,7 @@ public:
 
     [[nodiscard]] MarkPoint point() const { return point_; }
     [[nodiscard]] std::int64_t kmin_bytes() const { return kmin_; }
+    [[nodiscard]] std::int64_t kmax_bytes() const { return kmax_; }
 
     /// The fluid face. `Scalar` may be a dual number.
     template <class Scalar>

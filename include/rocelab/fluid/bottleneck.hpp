@@ -5,6 +5,7 @@
 #include <rocelab/buffer/red.hpp>
 #include <rocelab/cc/dcqcn_fluid.hpp>
 #include <rocelab/core/detail/bisect.hpp>
+#include <vector>
 
 namespace rocelab::inline v1::fluid {
 
@@ -14,7 +15,8 @@ struct Bottleneck {
     std::int64_t flows = 2;
     Rate speed = 40_Gbps;
     Bytes packet = 1000_B;
-    Time delay = 4_us;  ///< round the control loop
+    Time delay = 4_us;                  ///< round the control loop
+    std::vector<Rate> initial_rates{};  ///< of each flow; the line rate if empty
     Red::Params red{};
     PaperDcqcn::Params dcqcn{};
 
@@ -25,6 +27,11 @@ struct Bottleneck {
                        rocelab::detail::fastest_rate);
         require_within("packet", packet, 1_B, 65535_B);
         require_within("delay", delay, 1_ns, 1_s);
+        rocelab::detail::require(initial_rates.empty() || std::ssize(initial_rates) == flows,
+                                 "there are {} initial rates for {} flows", initial_rates.size(),
+                                 flows);
+        for (const Rate& rate : initial_rates)
+            require_within("an initial rate", rate, 0_bps, speed);
         red.check();
         dcqcn.check();
     }

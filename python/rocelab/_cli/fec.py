@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import _core
-from .._files import replacing
 from . import terminal
 
 LABELS = {
@@ -57,15 +56,10 @@ def _fitted(options: argparse.Namespace) -> dict[str, Any]:
 
 def _plot(target: Path, code: str, settings: dict[str, Any]) -> None:
     from .._link.waterfall import draw_waterfall
-    from .._plot import new_figure
+    from .._plot import new_figure, save_figure
 
-    if target.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise _core.InputError(f"--plot is {target}, but must end in .png, .svg or .pdf")
-    figure = draw_waterfall(
-        new_figure(interactive=False), tuple(dict.fromkeys((code, "none"))), settings
-    )
-    with replacing(target.absolute().parent) as scratch:
-        figure.savefig(scratch / target.name)
+    codes = tuple(dict.fromkeys((code, "none")))
+    save_figure(draw_waterfall(new_figure(interactive=False), codes, settings), target)
 
 
 def _computed(options: argparse.Namespace) -> dict[str, Any]:
