@@ -83,7 +83,7 @@ void bind_headroom(py::module_& module) {
         .def_readwrite("asic", &SonicHeadroom::asic)
         .def_readwrite("lanes", &SonicHeadroom::lanes)
         .def("worst_case", &SonicHeadroom::worst_case)
-        .def("least_headroom", &least_headroom);
-    module.def("sonic_headroom_pool", &sonic_headroom_pool);
+        .def("least_headroom", &detail::least_headroom);
+    module.def("sonic_headroom_pool", &detail::sonic_headroom_pool);
     bind_budget(module);
 }

@@ -67,3 +67,11 @@ def replacing(directory: Path) -> Iterator[Path]:
                 file.replace(directory / file.name)
     except OSError as error:
         raise InputError(f"cannot write to {directory}: {error.strerror}") from None
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yields a scratch file, which takes the place of `path` once it is written."""
+    target = path.absolute()
+    with replacing(target.parent) as scratch:
+        yield scratch / target.name

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ._core import InputError
-from ._files import replacing
+from ._files import replacing_file
 from ._result import Columns, Result
 
 NAMED_LINES = 5
@@ -30,8 +30,8 @@ def new_figure(*, interactive: bool) -> Figure:
 def save_figure(figure: Figure, target: Path) -> None:
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{target}: a plot's name must end in .png, .svg or .pdf")
-    with replacing(target.absolute().parent) as scratch:
-        figure.savefig(scratch / target.name)
+    with replacing_file(target) as file:
+        figure.savefig(file)
 
 
 class Timeline:

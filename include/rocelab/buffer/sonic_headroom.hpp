@@ -132,14 +132,12 @@ inline void finish_spectrum(const SonicHeadroom& port, Bytes delay, Headroom& re
     result.size = port.shared_headroom_pool ? result.xon : whole;
 }
 
-}
-
 /// What is in flight on the kindest reading: no cell overhead, no delay in this port, and SONiC's
 /// pause response at 800G. Less headroom than this drops even full-size frames from a lawful peer.
 inline Bytes least_headroom(const SonicHeadroom& port) {
     IeeeHeadroom kind = port.worst_case();
     kind.interface_delay = 0_s;
-    if (const auto response = detail::sonic_peer_response(port.speed, Asic::Formula::spectrum))
+    if (const auto response = sonic_peer_response(port.speed, Asic::Formula::spectrum))
         kind.response = Bits(*response) / port.speed;
     const Bytes frame = kind.lossless_mtu.value_or(kind.mtu);
     return frame.value() / (frame + kind.gap).value() * kind.delay_value();
@@ -148,9 +146,11 @@ inline Bytes least_headroom(const SonicHeadroom& port) {
 /// The shared headroom pool that SONiC sets up from an over-subscribe ratio. `wanted` is the sum of
 /// xon + xoff - size over the lossless groups of `ports` ports.
 inline Bytes sonic_headroom_pool(Bytes wanted, double ports, double ratio) {
-    detail::require(ratio >= 1, "the over-subscribe ratio is {}, but must be at least 1", ratio);
-    const Bytes pool = detail::round_up((wanted - ports * 10_KiB) / ratio, 1_B);
+    require(ratio >= 1, "the over-subscribe ratio is {}, but must be at least 1", ratio);
+    const Bytes pool = round_up((wanted - ports * 10_KiB) / ratio, 1_B);
     return pool > 0_B ? pool : 640_KiB;
+}
+
 }
 
 inline Headroom headroom(const SonicHeadroom& port) {

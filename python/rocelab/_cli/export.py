@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from .._core import InputError
-from .._files import replacing
+from .._files import replacing_file
 from .._job import Job
 from . import terminal
 
@@ -25,9 +25,8 @@ def main(options: argparse.Namespace) -> int:
     text = json.dumps(tables_of(job, options.node), indent=4)
     terminal.warn(job.warnings)
     if options.out:
-        target = options.out.absolute()
-        with replacing(target.parent) as scratch:
-            (scratch / target.name).write_text(text + "\n")
+        with replacing_file(options.out) as file:
+            file.write_text(text + "\n")
     if options.json or not options.out:
         print(text)
     return 0

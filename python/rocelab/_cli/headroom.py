@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._core import InputError
 from . import terminal
+from .flags import flag, given
 
 if TYPE_CHECKING:
     from .._headroom import Budget, Headroom
@@ -39,13 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--xoff", metavar="SIZE", help="find the longest cable that this allows")
     parser.add_argument("--lanes", type=int, metavar="N", help="sonic; default: 4")
     for name, (metavar, text) in PORT.items():
-        parser.add_argument(_flag(name), metavar=metavar, help=text)
+        parser.add_argument(flag(name), metavar=metavar, help=text)
     parser.add_argument(
         "--shared-headroom-pool", action="store_true", help="leave XOFF out of the size"
     )
     chip = parser.add_argument_group("your own ASIC, as changes to --asic or else to spectrum-3")
     for name, metavar in CHIP.items():
-        chip.add_argument(_flag(name), metavar=metavar)
+        chip.add_argument(flag(name), metavar=metavar)
     switch = parser.add_argument_group("the budget of a switch with such ports")
     switch.add_argument("--buffer", metavar="SIZE")
     switch.add_argument("--ports", type=int, metavar="N")
@@ -54,18 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     switch.add_argument("--shared-headroom", metavar="SIZE", help="the size of that pool")
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _given(options: argparse.Namespace, names: Any) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
-
-
 def _budget(options: argparse.Namespace, port: "Headroom") -> "Budget | None":
     from .. import _headroom, _quantities
 
-    settings = _given(options, SWITCH)
+    settings = given(options, SWITCH)
     if options.buffer is None and not settings:
         return None
     if options.buffer is None or options.ports is None:
@@ -96,10 +89,10 @@ def main(options: argparse.Namespace) -> int:
 
     if options.cable is None and options.xoff is None:
         raise InputError("give --cable, or --xoff to find the longest cable")
-    settings = _given(options, ("model", "asic", "speed", "lanes", *PORT))
-    if constants := _given(options, CHIP):
+    settings = given(options, ("model", "asic", "speed", "lanes", *PORT))
+    if constants := given(options, CHIP):
         if options.model == "ieee" and (unused := constants.keys() - {"mac_phy", "tile_delay"}):
-            raise InputError(f"{_flag(min(unused))} is for --model sonic")
+            raise InputError(f"{flag(min(unused))} is for --model sonic")
         settings["asic"] = Asic(base=options.asic or Asic.base, **constants)
     settings["shared_headroom_pool"] = options.shared_headroom_pool or bool(options.shared_headroom)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._core import InputError, format_rate
 from . import terminal
+from .flags import given
 
 if TYPE_CHECKING:
     from .._link.catalogue import Module
@@ -33,10 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _only(options: argparse.Namespace, mode: str, names: Iterable[str]) -> dict[str, Any]:
-    given = {name: getattr(options, name) for name in OPTIONS if getattr(options, name) is not None}
-    if extra := given.keys() - {*names}:
+    settings = given(options, OPTIONS)
+    if extra := settings.keys() - {*names}:
         raise InputError(f"{min(extra).replace('_', '-')} does not go with {mode}")
-    return given
+    return settings
 
 
 def _summary(module: "Module") -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import terminal
+from .flags import flag, given
 
 if TYPE_CHECKING:
     from .._bottleneck import Bottleneck, FixedPoint, Stability
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for title, names in SETTINGS.items():
         group = parser.add_argument_group(f"{title}, by default as in the paper")
         for name, metavar in names.items():
-            group.add_argument("--" + name.replace("_", "-"), metavar=metavar)
+            group.add_argument(flag(name), metavar=metavar)
     parser.add_argument("--plot", type=Path, metavar="FILE", help="map it over flows and delay")
 
 
@@ -38,11 +39,11 @@ def _model(options: argparse.Namespace) -> "Bottleneck":
     from .._bottleneck import Bottleneck
     from .._quantities import size
 
-    def given(names: dict[str, str]) -> dict[str, Any]:
-        texts = {name: text for name in names if (text := getattr(options, name)) is not None}
+    def read(names: dict[str, str]) -> dict[str, Any]:
+        texts = given(options, names)
         return {k: size(k, text) if names[k] == "SIZE" else text for k, text in texts.items()}
 
-    own, red, dcqcn = map(given, SETTINGS.values())
+    own, red, dcqcn = map(read, SETTINGS.values())
     return Bottleneck(**own).replace(red=Bottleneck.red._values() | red, dcqcn=dcqcn)
 
 

@@ -93,8 +93,8 @@ class _Tail:
         limit = best.deviance + DEVIANCE_95 * max(best.deviance / freedom, 1)
 
         def end(far: float) -> _Point:
-            if self.at(far).deviance <= limit:
-                return self.at(far)
+            if (point := self.at(far)).deviance <= limit:
+                return point
             return self.at(optimize.brentq(lambda a: self.at(a).deviance - limit, best.burst, far))
 
         plausible = special.chdtrc(freedom, best.deviance) >= LEAST_PLAUSIBLE

@@ -85,6 +85,7 @@ class Device:
         self.has_headroom_pool = bool(self.ratio) or any(
             pool.number("xoff") for pool in tables["BUFFER_POOL"].values()
         )
+        self._mappings: dict[Entry, dict[int, int]] = {}  # all ports ask for the same few
         self.ports = self._ports()
 
     def model(
@@ -109,7 +110,9 @@ class Device:
         entry = self.tables.follow(port.qos, name) or self.tables.follow(
             self.tables.entry("PORT_QOS_MAP", "global"), name
         )
-        return entry.mapping(63 if name == "dscp_to_tc_map" else 15, 15) if entry else None
+        if entry and entry not in self._mappings:
+            self._mappings[entry] = entry.mapping(63 if name == "dscp_to_tc_map" else 15, 15)
+        return self._mappings[entry] if entry else None
 
     def classes_of_group(self, port: Port, group: int) -> list[int]:
         """The traffic classes that a priority group, and so that PFC priority, takes in."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .._core import InputError
-from .._files import StrPath, at_place, read_text, replacing
+from .._files import StrPath, at_place, read_text, replacing_file
 from .._job import Job, is_toml
 from .._simulate import warn_of
 from .base import Section
@@ -78,8 +78,8 @@ class Scenario(Section):
             raise InputError(f"{path}: the name of a scenario file must end in .toml")
         settings = self._dump(target.parent)
         text = tomli_w.dumps({"version": FORMAT_VERSION, **settings})
-        with replacing(target.parent) as scratch:
-            (scratch / target.name).write_text(text, encoding="utf-8")
+        with replacing_file(target) as file:
+            file.write_text(text, encoding="utf-8")
 
     def _job(self) -> Job:
         job = Job.from_ns3(self.ns3_config) if self.ns3_config else Job()
