@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,20 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+
+
+def refuse_larger(path: Path, most_bytes: int) -> None:
+    with suppress(OSError):  # reading it will say what is wrong
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"{path}: it is larger than the limit of {most_bytes // 10**6} MB")
+
+
+def refuse_overwriting(target: Path, inputs: Iterable[Path]) -> None:
+    """An input may be a folder of files."""
+    with suppress(OSError):  # a target that is not there yet is no input
+        for path in filter(Path.exists, inputs):
+            if target.samefile(path) or path.resolve() in target.resolve().parents:
+                raise InputError(f"{target}: writing it would overwrite the input {path}")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

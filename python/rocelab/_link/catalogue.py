@@ -7,10 +7,10 @@ from pathlib import Path
 
 from .. import _core
 from .._core import InputError
+from .._dumps import lines_of
 from .._files import StrPath, at_place
-from .dumps import lines_of
+from .._table import rows_of
 from .fec import modulation_named
-from .table import rows_of
 
 BUILT_IN = Path(__file__).with_name("optics.csv")
 NEEDED = ("name", "speed_gbps", "reach_m", "power_w")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .._core import InputError
+from .._dumps import lines_of
 from .._files import StrPath
-from .dumps import lines_of
-from .table import rows_of
+from .._table import rows_of
 
 LIMITS = ("low_alarm", "low_warning", "high_warning", "high_alarm")
 UNITS = {"temperature": "C", "voltage": "V", "tx_bias": "mA", "tx_power": "dBm", "rx_power": "dBm"}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._core import InputError
+from .._dumps import lines_of
 from .._files import StrPath
-from .dumps import lines_of
 
 BIN = re.compile(
     r'"?bin[ _]*([0-9]{1,3})\b[\s:;,|"]*(\[[^\]]*\])?[\s:;,|"]*(.*?)[\s;,|"]*', re.IGNORECASE

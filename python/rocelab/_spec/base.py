@@ -4,7 +4,7 @@ A section's annotations say how its settings are read. A schema library would do
 importing one takes half as long as simulating a thousand hosts.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import (
@@ -131,6 +131,14 @@ def _dump(hint: Any, value: Any, folder: Path | None) -> Any:
     return value
 
 
+def _files_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Section | tuple):
+        for item in value if isinstance(value, tuple) else value._values().values():
+            yield from _files_in(item)
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Section:
     """An immutable table of settings. One that is left out, or None, takes its default."""
@@ -205,6 +213,9 @@ class Section:
 
     def _values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._hints}
+
+    def _files(self) -> list[Path]:
+        return list(_files_in(self))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"settings are immutable; to change {name}, use Scenario.replace")

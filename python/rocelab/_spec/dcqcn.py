@@ -1,8 +1,15 @@
+from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from .. import _core
+from .._files import StrPath
+from .._quantities import Quantity
+from .._simulate import warn_of
 from .base import Section
-from .fields import Count, Number, Rate, Size, Time
+from .fields import Count, File, Number, Rate, Size, Time
+
+Column = Literal["default", "current", "next-boot"]
 
 _paper = _core.PaperDcqcn()
 _connectx = _core.ConnectxDcqcn()
@@ -28,6 +35,30 @@ class Dcqcn(Section):
     def ns3(**settings: Any) -> "Ns3Dcqcn":
         """As the ns-3 RDMA simulator runs it, with its customary values for 100G."""
         return Ns3Dcqcn(**settings)
+
+    @staticmethod
+    def read_connectx(
+        path: StrPath,
+        *,
+        port: int | None = None,
+        column: Column | None = None,
+        byte_reset_unit: Quantity | None = None,
+    ) -> "ConnectxDcqcn":
+        """From mlxconfig's output, a list of sysfs or debugfs names, or a copy of their folder.
+
+        `port` is needed if the ports differ. An `InputWarning` lists what is not modelled.
+        """
+        dump = ConnectxDump(
+            path=Path(path), port=port, column=column, byte_reset_unit=byte_reset_unit
+        )
+        warnings: list[str] = []
+        dcqcn, cnp_priority = dump._settings(warnings)
+        if cnp_priority not in (None, _core.Scenario().nic.cnp_priority):
+            warnings.append(
+                f"{path}: CNPs have priority {cnp_priority}; set nic.cnp_priority to it"
+            )
+        warn_of(warnings)
+        return dcqcn
 
     def _check(self) -> None:
         if type(self) is Dcqcn:
@@ -82,6 +113,47 @@ class ConnectxDcqcn(Dcqcn):
     rpg_hai_rate: Rate = _connectx.rpg_hai_rate
     rpg_max_rate: Rate = _connectx.rpg_max_rate
     min_time_between_cnps: Time = _connectx.min_time_between_cnps
+
+    def to_mlxconfig(
+        self, device: str, *, port: int = 1, byte_reset_unit: Quantity | None = None
+    ) -> str:
+        """The command that sets these from the next boot. What a NIC cannot hold is refused."""
+        from .._connectx import registers, write
+
+        warnings: list[str] = []
+        units = registers.Units(byte_reset_unit, warnings)
+        command = write.mlxconfig(self._values(), units, device, port)
+        warn_of(warnings)
+        return command
+
+    def to_sysfs(self, interface: str, *, byte_reset_unit: Quantity | None = None) -> str:
+        """The commands that set these at once. What a NIC cannot hold is refused."""
+        from .._connectx import registers, write
+
+        warnings: list[str] = []
+        commands = write.sysfs(
+            self._values(), registers.Units(byte_reset_unit, warnings), interface
+        )
+        warn_of(warnings)
+        return commands
+
+
+class ConnectxDump(Section):
+    """A file or folder with a NIC's settings, and which of them to take."""
+
+    path: File
+    port: Count | None = None
+    column: Column | None = None
+    byte_reset_unit: Size | None = None
+
+    @classmethod
+    def _expand(cls, shorthand: object) -> object:
+        return {"path": shorthand} if isinstance(shorthand, str | PathLike) else shorthand
+
+    def _settings(self, warnings: list[str]) -> tuple[ConnectxDcqcn, int | None]:
+        from .._connectx.read import read_dump
+
+        return read_dump(self.path, self.port, self.column, self.byte_reset_unit, warnings)
 
 
 class Ns3Dcqcn(Dcqcn):

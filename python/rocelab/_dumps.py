@@ -1,11 +1,11 @@
-"""Output of SONiC and mlxlink, as JSON or as pasted from a terminal."""
+"""Output of switch and NIC tools, as JSON or as pasted from a terminal."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._files import parse_json, read_text
+from ._files import parse_json, read_text
 
 
 def _flatten(name: str, value: Any) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""ConnectX congestion settings, in the NIC's own names and units."""

@@ -1,0 +1,41 @@
+"""Shell commands that put settings on a NIC."""
+
+import shlex
+from collections.abc import Mapping
+
+from .._core import InputError
+from .._quantities import count
+from .registers import REGISTERS, Units
+
+# Where mlxconfig's database is stricter than sysfs.
+MLXCONFIG_RANGES = {"rate_reduce_monitor_period": (1, 2**17 - 1), "rpg_min_dec_fac": (1, 100)}
+
+
+def _counts(settings: Mapping[str, float], units: Units) -> dict[str, int]:
+    names = (name for name in REGISTERS if name in settings)
+    return {name: units.to_nic(REGISTERS[name], settings[name]) for name in names}
+
+
+def _is_name(text: object) -> bool:
+    return isinstance(text, str) and text.isprintable() and text.strip()[:1] not in ("", "-")
+
+
+def mlxconfig(settings: Mapping[str, float], units: Units, device: str, port: int) -> str:
+    if not _is_name(device):
+        raise InputError(f"device is {device!r}, but must be a name such as mlx5_0")
+    suffix = f"_P{count('port', port, 1, 2)}"
+    counts = _counts(settings, units)
+    for name, limits in MLXCONFIG_RANGES.items():
+        count(f"for mlxconfig, {name}", counts[name], *limits)
+    pairs = (f"{name.upper()}{suffix}={value}" for name, value in counts.items())
+    return shlex.join(["mlxconfig", "-d", device, "set", *pairs]) + "\n"
+
+
+def sysfs(settings: Mapping[str, float], units: Units, interface: str) -> str:
+    if not _is_name(interface) or "/" in interface or interface in (".", ".."):
+        raise InputError(f"interface is {interface!r}, but must be a name such as eth0")
+    lines = []
+    for name, value in _counts(settings, units).items():
+        file = f"/sys/class/net/{interface}/ecn/{REGISTERS[name].sysfs_folder}/{name}"
+        lines.append(f"echo {value} > {shlex.quote(file)}\n")
+    return "".join(lines)
