@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from ._bottleneck import Bottleneck, FixedPoint, Stability
     from ._check import check
     from ._findings import Finding, Report
+    from ._fit.file import read_fit
+    from ._fit.fit import fit
+    from ._fit.result import Fit
     from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
     from ._sonic.export import sonic_tables
     from ._sonic.profile import read_sonic
@@ -38,6 +41,7 @@ __all__ = [
     "FabricFile",
     "FatTree",
     "Finding",
+    "Fit",
     "FixedPoint",
     "Flow",
     "FlowFile",
@@ -71,10 +75,12 @@ __all__ = [
     "budget",
     "check",
     "dcbx",
+    "fit",
     "headroom",
     "link",
     "load",
     "longest_cable",
+    "read_fit",
     "read_result",
     "read_sonic",
     "simulate",
@@ -96,6 +102,8 @@ _IMPORTED_ON_USE = (
     "._sonic.profile",
     "._sonic.export",
     "._trajectory",
+    "._fit.file",
+    "._fit.fit",
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ._display import html_fields, text_fields
 from ._headroom import Budget
 
 Severity = Literal["error", "warning"]
@@ -39,7 +40,10 @@ class Report:
         return "incomplete" if self.not_checked else "passed"
 
     def __repr__(self) -> str:
-        return "\n".join(f"{label:<18}{text}" for label, text in describe(self))
+        return text_fields(describe(self))
+
+    def _repr_html_(self) -> str:
+        return html_fields(describe(self))
 
 
 def describe_budget(budget: Budget) -> Iterator[tuple[str, str]]:

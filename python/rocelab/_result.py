@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
+from ._display import html_fields, text_fields
 from ._files import StrPath, read_json, read_text, replacing
 from ._job import Job
 
@@ -130,7 +131,12 @@ class Result:
     def __repr__(self) -> str:
         from ._describe import describe
 
-        return "\n".join(f"{label:<18}{text}" for label, text in describe(self))
+        return text_fields(describe(self))
+
+    def _repr_html_(self) -> str:
+        from ._describe import describe
+
+        return html_fields([*describe(self), *(("Warning", text) for text in self.warnings)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         tables = {name: _constant(self._columns(name)) for name in TABLES}

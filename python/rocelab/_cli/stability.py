@@ -4,47 +4,18 @@ import argparse
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import terminal
-from .flags import flag, given
+from .bottleneck import add_model_arguments, amended
 
 if TYPE_CHECKING:
-    from .._bottleneck import Bottleneck, FixedPoint, Stability
-
-SETTINGS = {
-    "the bottleneck": {"flows": "N", "speed": "RATE", "packet": "SIZE", "delay": "TIME"},
-    "RED": {"kmin": "SIZE", "kmax": "SIZE", "pmax": "X"},
-    "DCQCN": {
-        "g": "X",
-        "rai": "RATE",
-        "timer": "TIME",
-        "byte_counter": "SIZE",
-        "fast_recovery_steps": "N",
-        "cnp_interval": "TIME",
-        "alpha_interval": "TIME",
-    },
-}
+    from .._bottleneck import FixedPoint, Stability
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for title, names in SETTINGS.items():
-        group = parser.add_argument_group(f"{title}, by default as in the paper")
-        for name, metavar in names.items():
-            group.add_argument(flag(name), metavar=metavar)
+    add_model_arguments(parser)
     parser.add_argument("--plot", type=Path, metavar="FILE", help="map it over flows and delay")
-
-
-def _model(options: argparse.Namespace) -> "Bottleneck":
-    from .._bottleneck import Bottleneck
-    from .._quantities import size
-
-    def read(names: dict[str, str]) -> dict[str, Any]:
-        texts = given(options, names)
-        return {k: size(k, text) if names[k] == "SIZE" else text for k, text in texts.items()}
-
-    own, red, dcqcn = map(read, SETTINGS.values())
-    return Bottleneck(**own).replace(red=Bottleneck.red._values() | red, dcqcn=dcqcn)
 
 
 def _describe(point: "FixedPoint", found: "Stability") -> Iterator[tuple[str, str]]:
@@ -63,7 +34,9 @@ def _describe(point: "FixedPoint", found: "Stability") -> Iterator[tuple[str, st
 
 
 def main(options: argparse.Namespace) -> int:
-    model = _model(options)
+    from .._bottleneck import Bottleneck
+
+    model = amended(Bottleneck(), options)
     point, found = model.fixed_point(), model.stability()
     if options.plot:
         from .._plot import new_figure, save_figure

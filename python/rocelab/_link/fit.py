@@ -146,9 +146,7 @@ def _fit(counts: NDArray[np.float64], code: _core.FecCode, frame: float) -> Hist
     losses = [*map(loss, (best, *ends, hidden)), *filter(None, [sonic])]
     # Bins fall, so the last one bounds the failures.
     total = float(counts.sum())
-    unseen = (
-        (UNSEEN_95 + counts[-1]) / total * (code.interleave + 8 * (frame + 20) / code.data_bits())
-    )
+    unseen = (UNSEEN_95 + counts[-1]) / total * code.codewords_touched(frame)
     return HistogramFit(
         code=code_name(code),
         interleave=code.interleave,

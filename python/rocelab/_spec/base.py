@@ -34,6 +34,7 @@ S = TypeVar("S", bound="Section")
 T = TypeVar("T")
 
 TAGS = ("kind", "variant")  # tell the sections of a union apart
+LISTED = 5
 
 
 class PlacedError(InputError):
@@ -94,7 +95,7 @@ def _table(value: object) -> Mapping[Any, Any]:
     return value
 
 
-def _key(key: object) -> str:
+def key_of(key: object) -> str:
     return str(key).strip().lower().replace("-", "_")
 
 
@@ -106,7 +107,7 @@ def _read_section(kinds: list[type["Section"]], value: Any, folder: Path | None)
     tag = next(tag for tag in TAGS if tag in kinds[0]._hints)
     by_name = {getattr(kind, tag): kind for kind in kinds}
     default = next(iter(by_name)) if tag == "variant" else None
-    name = next((item for key, item in _table(value).items() if _key(key) == tag), default)
+    name = next((item for key, item in _table(value).items() if key_of(key) == tag), default)
     if keyword(name) not in by_name:
         given = "missing" if name is None else shown(name)
         raise ValueError(f"{tag} is {given}, but must be one of {', '.join(by_name)}")
@@ -131,12 +132,38 @@ def _dump(hint: Any, value: Any, folder: Path | None) -> Any:
     return value
 
 
+def _show(hint: Any, value: Any, digits: int) -> str:
+    hint = _members(hint)[-1 if _is_list(value) else 0]
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return str(arguments[1].show(value, digits))
+    if origin is tuple and arguments[-1] is ...:
+        more = [f"and {len(value) - LISTED:,} more"] if len(value) > LISTED else []
+        return ", ".join([_show(arguments[0], v, digits) for v in value[:LISTED]] + more) or "none"
+    return str(_dump(hint, value, None))
+
+
 def _files_in(value: object) -> Iterator[Path]:
     if isinstance(value, Path):
         yield value
     elif isinstance(value, Section | tuple):
         for item in value if isinstance(value, tuple) else value._values().values():
             yield from _files_in(item)
+
+
+def _rows(prefix: str, section: "Section") -> Iterator[tuple[str, str]]:
+    """Its settings with their units, under the names that `Scenario.replace` takes."""
+    for name, value in section._values().items():
+        if isinstance(value, Section):
+            yield from _rows(f"{prefix}{name}.", value)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Section):
+            for index, item in enumerate(value[:LISTED]):
+                yield from _rows(f"{prefix}{name}.{index}.", item)
+            if len(value) > LISTED:
+                yield prefix + name, f"and {len(value) - LISTED:,} more"
+        elif value not in (None, ()) or name in section._given:
+            text = section._text(name, value)
+            yield prefix + name, text if len(text) < 200 else f"{text[:200]}..."
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -163,10 +190,19 @@ class Section:
     def _expand(cls, shorthand: object) -> object:
         return shorthand
 
+    @classmethod
+    def _value(cls, name: str, given: object) -> Any:
+        """One setting as it would be read, but without the checks of its range."""
+        return _read_at(name, cls._hints[name], given, None)
+
+    @classmethod
+    def _text(cls, name: str, value: object, digits: int = 7) -> str:
+        return _show(cls._hints[name], value, digits)
+
     def _take(self, settings: Mapping[Any, Any], folder: Path | None) -> None:
         taken = {}
         for key, value in settings.items():
-            name = _key(key)
+            name = key_of(key)
             if name not in self._hints:
                 raise InputError(f"unknown key {key!r} (= {shown(value)}); {self._hint(name)}")
             if name in taken:
@@ -226,3 +262,8 @@ class Section:
     def __repr__(self) -> str:
         shown = (f"{k}={v!r}" for k, v in self._values().items() if v is not None and k not in TAGS)
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _repr_html_(self) -> str:
+        from .._display import html_fields
+
+        return html_fields(_rows("", self), title=type(self).__name__)

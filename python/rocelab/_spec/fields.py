@@ -11,10 +11,11 @@ from .._quantities import as_number
 
 
 class Codec(NamedTuple):
-    """Both also take the folder of the file, or None for values that come from Python."""
+    """The first two also take the folder of the file, or None for values that come from Python."""
 
     read: Callable[[Any, Path | None], Any]
     write: Callable[[Any, Path | None], Any] = lambda value, _: value
+    show: Callable[[Any, int], str] = lambda value, _: str(value)  # to so many digits
 
 
 def shown(value: object) -> str:
@@ -42,7 +43,7 @@ def _quantity(parse: Callable[[str], float], show: Callable[[float, int], str], 
         text = show(value, 13)
         return text if parse(text) == value else f"{value!r}{unit}"
 
-    return Codec(read, write)
+    return Codec(read, write, show)
 
 
 def _number(value: object, _: Path | None) -> float:
@@ -82,7 +83,7 @@ Time = Annotated[float | str, _quantity(_core.parse_time, _core.format_time, "s"
 Size = Annotated[float | str, _quantity(_core.parse_size, _core.format_size, "B")]
 Rate = Annotated[float | str, _quantity(_core.parse_rate, _core.format_rate, "bps")]
 Length = Annotated[float | str, _quantity(_core.parse_length, _core.format_length, "m")]
-Number = Annotated[float, Codec(_number)]
+Number = Annotated[float, Codec(_number, show=lambda value, digits: f"{value:.{digits}g}")]
 Count = Annotated[int, _whole(2**31 - 1)]
 Priority = Annotated[int, _whole(7)]
 Dscp = Annotated[int, _whole(63)]

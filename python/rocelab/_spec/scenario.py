@@ -1,10 +1,9 @@
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from .._core import InputError
-from .._files import StrPath, at_place, read_text, replacing_file
+from .._files import StrPath, at_place, refuse_overwriting
 from .._job import Job, is_toml
 from .._simulate import warn_of
 from .base import Section
@@ -14,14 +13,8 @@ from .faults import Fault
 from .fields import Count, File, Time
 from .nic import Nic
 from .switch import Switch
+from .toml import check_name, read_section, write_section
 from .traffic import Traffic
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-FORMAT_VERSION = 1
 
 
 class Sampling(Section):
@@ -37,9 +30,11 @@ class Scenario(Section):
     """A fabric, its settings and its traffic. It is immutable; `replace` makes a variation.
 
     With `ns3_config`, it starts from that simulator's files, and the other settings amend them.
+    So it does with `fitted`, a file that `Fit.save` wrote.
     """
 
     ns3_config: File | None = None
+    fitted: File | None = None
     stop: Time | None = None
     fabric: Fabric | None = None
     nic: Nic | None = None
@@ -71,15 +66,10 @@ class Scenario(Section):
 
     def save(self, path: StrPath) -> None:
         """Writes a TOML file that `load` reads."""
-        import tomli_w
-
-        target = Path(path).absolute()
-        if not is_toml(target):
-            raise InputError(f"{path}: the name of a scenario file must end in .toml")
-        settings = self._dump(target.parent)
-        text = tomli_w.dumps({"version": FORMAT_VERSION, **settings})
-        with replacing_file(target) as file:
-            file.write_text(text, encoding="utf-8")
+        check_name(Path(path), "scenario")
+        if self.fitted:
+            refuse_overwriting(Path(path), [self.fitted])
+        write_section(self, Path(path))
 
     def _job(self) -> Job:
         job = Job.from_ns3(self.ns3_config) if self.ns3_config else Job()
@@ -94,6 +84,10 @@ class Scenario(Section):
         if self.fabric:
             with at_place("fabric"):
                 job.core.topology = self.fabric._build(job)
+        if self.fitted:
+            from .._fit.file import apply_fitted
+
+            apply_fitted(self.fitted, self, job)
         if self.nic:
             self.nic._apply(job)
         if self.switch:
@@ -121,18 +115,7 @@ def _index(node: Any, step: str, place: str) -> Any:
 
 
 def read_toml(path: Path) -> Scenario:
-    text = read_text(path)
-    with at_place(path):
-        try:
-            settings = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(str(error)) from None
-        version = next((settings.pop(key) for key in settings if key.lower() == "version"), 1)
-        if str(version) != str(FORMAT_VERSION):
-            raise InputError(
-                f"version is {version!r}, but this release reads up to {FORMAT_VERSION}"
-            )
-        scenario = Scenario._read(settings, path.absolute().parent)
+    scenario = read_section(Scenario, path)
     vars(scenario)["_source"] = str(path)
     return scenario
 

@@ -1,0 +1,119 @@
+"""Fit the fluid model's parameters to traces of a queue, rates or counters."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._core import InputError
+from .._files import refuse_overwriting
+from . import terminal
+from .bottleneck import add_model_arguments, amended
+from .flags import given
+
+if TYPE_CHECKING:
+    from .._bottleneck import Bottleneck
+    from .._fit.ranges import Bounds
+    from .._fit.result import Fit
+    from .._fit.trace import Trace
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add("traces", nargs="+", type=Path, metavar="TRACE", help="a CSV file for each experiment")
+    add("--free", **many, metavar="NAME", help="default: g rai timer")
+    add("--bounds", **many, default=[], metavar="NAME=LOW:HIGH", help="such as rai=10M:200M")
+    add("--restarts", type=int, metavar="N", help="the most further starts")
+    add("--max-evaluations", type=int, metavar="N", help="of the model, from each start")
+    add("--model", **many, type=Path, metavar="FILE", help="as --out writes; one, or one a trace")
+    add("--initial-rates", **many, metavar="RATE", help="of each flow; default: from the trace")
+    add("--out", type=Path, metavar="FILE", help="write the fitted model to this .toml file")
+    add("--plot", type=Path, metavar="FILE", help="draw the fit and its residuals")
+    add_model_arguments(parser)
+
+
+def _words(texts: list[str]) -> list[str]:
+    return [word.strip() for text in texts for word in text.split(",") if word.strip()]
+
+
+def _bounds(texts: list[str]) -> "Bounds":
+    bounds = {}
+    for text in _words(texts):
+        if not (found := re.fullmatch(r"([\w-]+)=([^:]*):([^:]*)", text)):
+            raise InputError(f"--bounds has {text!r}, but takes NAME=LOW:HIGH")
+        if found[1] in bounds:
+            raise InputError(f"--bounds has {found[1]} twice")
+        bounds[found[1]] = found[2] or None, found[3] or None
+    return bounds
+
+
+def _model(options: argparse.Namespace, file: Path | None, trace: "Trace") -> "Bottleneck":
+    from .._bottleneck import Bottleneck
+    from .._fit.file import read_fit
+
+    model = read_fit(file) if file else Bottleneck()
+    if options.initial_rates:
+        rates = _words(options.initial_rates)
+        return amended(model, options, flows=len(rates), initial_rates=rates)
+    flows = model.flows if file else max(model.flows, len(trace.numbered_flows))
+    return amended(model, options, flows=flows)
+
+
+def _record(fit: "Fit") -> dict[str, Any]:
+    return {
+        "status": "converged" if fit.converged else "not_converged",
+        "message": fit.message,
+        "values": fit.values,
+        "intervals": {
+            name: [low, high if math.isfinite(high) else None]
+            for name, (low, high) in fit.intervals.items()
+        },
+        "undetermined": fit.undetermined,
+        "initial_rates_bps": [model.initial_rates for model in fit.models],
+        "series": [
+            {
+                "trace": c.trace,
+                "name": c.series,
+                "quantity": c.quantity,
+                "samples": len(c.time_s),
+                "rms_residual": c.rms,
+            }
+            for c in fit._comparisons
+        ],
+        "warnings": fit.warnings,
+    }
+
+
+def main(options: argparse.Namespace) -> int:
+    from .._fit.fit import fit_traces
+    from .._fit.trace import read_trace
+    from .._spec.toml import check_name
+
+    files = options.model or [None]
+    if len(files) not in (1, len(options.traces)):
+        raise InputError(f"--model has {len(files)} files for {len(options.traces)} traces")
+    for target in filter(None, (options.out, options.plot)):
+        refuse_overwriting(target, [*options.traces, *filter(None, files)])
+    if options.out:
+        check_name(options.out, "fitted model's")
+    warnings: list[str] = []
+    traces = [read_trace(path, str(path), warnings) for path in options.traces]
+    pairs = [(_model(options, files[n % len(files)], each), each) for n, each in enumerate(traces)]
+    free = _words(options.free) if options.free else ["g", "rai", "timer"]
+    effort = given(options, ("restarts", "max_evaluations"))
+    fit = fit_traces(pairs, warnings, free, _bounds(options.bounds), **effort)
+
+    terminal.warn(fit.warnings)
+    if options.plot:
+        from .._fit.plot import draw_fit
+        from .._plot import new_figure, save_figure
+
+        save_figure(draw_fit(new_figure(interactive=False), fit), options.plot)
+    if options.out and fit.converged:
+        fit.save(options.out)
+    elif options.out:
+        terminal.warn([f"{options.out} is not written, since the fit did not converge"])
+    terminal.show(_record(fit), fit._describe(), as_json=options.json)
+    return 0 if fit.converged else 1

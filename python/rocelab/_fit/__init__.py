@@ -1,0 +1,1 @@
+"""Fitting the fluid model of one bottleneck to traces."""

@@ -1,0 +1,46 @@
+"""Sections as TOML files that state their version."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._core import InputError
+from .._files import at_place, read_text, replacing_file
+from .._job import is_toml
+from .base import S, Section
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FORMAT_VERSION = 1
+
+
+def read_section(kind: type[S], path: Path) -> S:
+    text = read_text(path)
+    with at_place(path):
+        try:
+            settings = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(str(error)) from None
+        version = next((settings.pop(key) for key in settings if key.lower() == "version"), 1)
+        if str(version) != str(FORMAT_VERSION):
+            raise InputError(
+                f"version is {version!r}, but this release reads up to {FORMAT_VERSION}"
+            )
+        return kind._read(settings, path.absolute().parent)
+
+
+def check_name(path: Path, what: str) -> None:
+    if not is_toml(path):
+        raise InputError(f"{path}: the name of a {what} file must end in .toml")
+
+
+def write_section(section: Section, path: Path, comments: Iterable[str] = ()) -> None:
+    import tomli_w
+
+    settings = {"version": FORMAT_VERSION, **section._dump(path.absolute().parent)}
+    text = "".join(f"# {line}\n" for line in comments) + tomli_w.dumps(settings)
+    with replacing_file(path) as file:
+        file.write_text(text, encoding="utf-8")
