@@ -1,31 +1,51 @@
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 
+#include <rocelab/fluid/derivatives.hpp>
 #include <rocelab/fluid/stability.hpp>
-#include <rocelab/fluid/trajectory.hpp>
 
 #include "bindings.hpp"
 
 namespace {
 
-py::tuple solve_at(const rocelab::fluid::Bottleneck& model, const std::vector<rocelab::Time>& times,
-                   double tolerance) {
+using namespace rocelab::fluid;
+
+using Numbers = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+std::vector<rocelab::Time> to_times(const Numbers& seconds) {
+    std::vector<rocelab::Time> times;
+    for (const double value : std::span(seconds.data(), static_cast<std::size_t>(seconds.size())))
+        times.push_back(rocelab::Time::from_value(value));
+    return times;
+}
+
+/// Eigen stores by column, so each becomes a row here.
+py::tuple to_arrays(const Trajectory& found) {
+    const auto array = [](const auto& table) { return Numbers({table.cols(), table.rows()}, table.data()); };
+    return py::make_tuple(array(found.queue_bytes), array(found.rate_bps), array(found.target_rate_bps),
+                          array(found.alpha), array(found.cnps), array(found.marked_packets));
+}
+
+/// The trajectory, then its derivatives.
+py::list solve_at(const Bottleneck& model, const Numbers& seconds, double tolerance,
+                  const std::vector<Parameter>& by) {
+    const auto times = to_times(seconds);
     const auto found = [&] {
         const py::gil_scoped_release unlocked;
-        return solve(model, times, tolerance);
+        return differentiate(model, by, times, tolerance);
     }();
-    // Eigen stores by column, so each becomes a row here.
-    const auto array = [](const auto& table) {
-        return py::array_t<double>({table.cols(), table.rows()}, table.data());
-    };
-    return py::make_tuple(array(found.queue_bytes), array(found.rate_bps),
-                          array(found.target_rate_bps), array(found.alpha));
+    py::list all;
+    all.append(to_arrays(found.value));
+    for (const Trajectory& derivative : found.derivatives) all.append(to_arrays(derivative));
+    return all;
 }
 
 }
 
 void bind_fluid(py::module_& module) {
-    using namespace rocelab::fluid;
+    py::enum_<Parameter> parameter(module, "Parameter");
+    for (std::uint8_t index = 0; const char* name : detail::parameter_names)
+        parameter.value(name, Parameter{index++});
     settings<Bottleneck>(module, "Bottleneck")
         .def_readwrite("flows", &Bottleneck::flows)
         .def_readwrite("speed", &Bottleneck::speed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._quantities import Quantity, time
+from ._quantities import Quantity, as_number
 from ._spec.base import Section
 from ._spec.dcqcn import PaperDcqcn
 from ._spec.fields import Count, Rate, Size, Time
@@ -18,6 +18,19 @@ if TYPE_CHECKING:
 
 SAMPLES = 5001
 _paper = _core.Bottleneck()
+_parameters = _core.Parameter.__members__
+
+
+def _parameter(name: object) -> object:
+    if not isinstance(name, str) or name not in _parameters:
+        raise _core.InputError(f"{name!r} is not one of the parameters: {', '.join(_parameters)}")
+    return _parameters[name]
+
+
+def _tolerance(value: object) -> float:
+    if (number := as_number(value)) is None:
+        raise _core.InputError(f"tolerance is {value!r}, but must be a number")
+    return number
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,12 @@ class Bottleneck(Section):
     red: Red = Red(kmin=_paper.red.kmin, kmax=_paper.red.kmax, pmax=_paper.red.pmax)
     dcqcn: PaperDcqcn = PaperDcqcn()
 
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The settings that vary smoothly, in bit/s, seconds and bytes."""
+        values = self.dcqcn._values() | self.red._values() | self._values()
+        return {name: float(values[name]) for name in _parameters}
+
     def fixed_point(self) -> FixedPoint:
         return FixedPoint(*self._struct().fixed_point())
 
@@ -75,24 +94,21 @@ class Bottleneck(Section):
         *,
         times: Iterable[float] | None = None,
         tolerance: float = 1e-6,
+        derivatives: Iterable[str] = (),
     ) -> "Trajectory":
         """The course from an empty queue, at even times up to `until` or at `times` in seconds.
 
-        Flows start at their `initial_rates`, or else at line rate.
+        Flows start at their `initial_rates`, or else at line rate. `derivatives` names those of
+        the `parameters` to differentiate it by.
         """
-        import numpy as np
+        from ._trajectory import Trajectory, sample_times
 
-        from ._trajectory import Trajectory
-
-        if (until is None) == (times is None):
-            raise _core.InputError("give either until or times")
-        when = (
-            np.fromiter(times, float)
-            if times is not None
-            else np.linspace(0, time("until", until or 0), SAMPLES)
-        )
-        (queue,), *of_flows = self._struct().solve(when.tolist(), tolerance)
-        return Trajectory(when, queue, *(table.T for table in of_flows))
+        when = sample_times(until, times, SAMPLES)
+        names = list(dict.fromkeys([derivatives] if isinstance(derivatives, str) else derivatives))
+        found = self._struct().solve(when, _tolerance(tolerance), [_parameter(n) for n in names])
+        course, *slopes = ([queue[0], *(table.T for table in rest)] for queue, *rest in found)
+        by_name = {n: Trajectory(when, *each) for n, each in zip(names, slopes, strict=True)}
+        return Trajectory(when, *course, derivatives=by_name)
 
     def plot_stability(self) -> "Figure":
         """Maps where it is stable, over the number of flows and the delay."""
@@ -102,7 +118,21 @@ class Bottleneck(Section):
         return draw_stability_map(new_figure(interactive=True), self)
 
     def replace(self, **changes: Any) -> "Bottleneck":
-        return Bottleneck(**self._values() | changes)
+        """A copy with other settings. Those of `red` and `dcqcn` may be named directly."""
+        own = {name: changes.pop(name) for name in self._hints if name in changes}
+        settings = Bottleneck(**self._values() | own)._values()
+        for part in ("red", "dcqcn"):
+            old = settings[part]
+            if new := {name: changes.pop(name) for name in old._hints if name in changes}:
+                settings[part] = type(old)(**old._values() | new)
+        return Bottleneck(**settings | changes)
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        for part, kind in (("red", Red), ("dcqcn", PaperDcqcn)):
+            if key in kind._hints:
+                return f"it belongs in {part}"
+        return super()._hint(key)
 
     def _check(self) -> None:
         self._struct().check()

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <rocelab/core/clock.hpp>
+#include <rocelab/core/detail/scalar.hpp>
 #include <rocelab/core/random.hpp>
 
 namespace rocelab::inline v1 {
@@ -16,6 +18,24 @@ concept Marker = std::copyable<T> && requires(T marker, std::int64_t queue_bytes
     { marker.point() } -> std::same_as<MarkPoint>;
     { marker.marks(queue_bytes, random) } -> std::same_as<bool>;
 };
+
+namespace detail {
+
+/// RED short of its jump, over any scalar. The ramp goes on past Kmax.
+template <class Scalar>
+class RedRamp {
+public:
+    RedRamp(const Scalar& kmin, const Scalar& kmax, const Scalar& pmax)
+        : kmin_(kmin), slope_(pmax / select(kmax > kmin, kmax - kmin, HUGE_VAL)) {}
+
+    Scalar operator()(const Scalar& queue) const { return slope_ * at_least(queue - kmin_, 0.0); }
+
+private:
+    Scalar kmin_;
+    Scalar slope_;
+};
+
+}
 
 /// RED on the instantaneous queue: no marks up to Kmin, a ramp to Pmax at Kmax, all above it.
 class Red {
@@ -45,19 +65,16 @@ public:
         params.check();
         kmin_ = detail::whole(params.kmin);
         kmax_ = detail::whole(params.kmax);
-        if (kmax_ > kmin_) slope_ = params.pmax / static_cast<double>(kmax_ - kmin_);
+        ramp_ = {static_cast<double>(kmin_), static_cast<double>(kmax_), params.pmax};
     }
 
     [[nodiscard]] MarkPoint point() const { return point_; }
     [[nodiscard]] std::int64_t kmin_bytes() const { return kmin_; }
     [[nodiscard]] std::int64_t kmax_bytes() const { return kmax_; }
 
-    /// The fluid face. `Scalar` may be a dual number.
-    template <class Scalar>
-    [[nodiscard]] Scalar probability(const Scalar& queue_bytes) const {
-        if (queue_bytes <= static_cast<double>(kmin_)) return Scalar(0);
-        if (queue_bytes > static_cast<double>(kmax_)) return Scalar(1);
-        return slope_ * (queue_bytes - static_cast<double>(kmin_));
+    /// The fluid face.
+    [[nodiscard]] double probability(double queue_bytes) const {
+        return queue_bytes > static_cast<double>(kmax_) ? 1 : ramp_(queue_bytes);
     }
 
     bool marks(std::int64_t queue_bytes, Random& random) const {
@@ -68,7 +85,7 @@ public:
 private:
     std::int64_t kmin_ = 0;
     std::int64_t kmax_ = 0;
-    double slope_ = 0;
+    detail::RedRamp<double> ramp_{0, 0, 0};
     MarkPoint point_;
 };
 

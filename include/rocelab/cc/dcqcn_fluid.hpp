@@ -2,15 +2,27 @@
 
 #include <cmath>
 #include <rocelab/cc/dcqcn_paper.hpp>
-#include <rocelab/core/scalar.hpp>
+#include <rocelab/core/detail/scalar.hpp>
 
 namespace rocelab::inline v1 {
 
 /// The fluid face of `PaperDcqcn` (Zhu et al., CoNEXT 2016). Rates are in packets a second, because
 /// marking is per packet. It has no hyper increase and no least rate.
+///
+/// `Scalar` needs arithmetic, comparisons, `exp`, `expm1` and `log1p`, as dual numbers have.
 template <class Scalar = double>
 class DcqcnFluid {
 public:
+    /// The parameters that vary smoothly, in bit/s, seconds and bytes.
+    struct Tuning {
+        Scalar g;
+        Scalar rai;
+        Scalar timer;
+        Scalar byte_counter;
+        Scalar cnp_interval;
+        Scalar alpha_interval;
+    };
+
     struct State {
         Scalar current;  ///< Rc
         Scalar target;   ///< Rt
@@ -26,38 +38,56 @@ public:
     };
 
     DcqcnFluid(const PaperDcqcn::Params& params, Bytes packet)
-        : g_(params.g),
-          rai_(params.rai.value() / Bits(packet).value()),
-          timer_(params.timer.value()),
-          counter_(params.byte_counter.value() / packet.value()),
-          cnp_interval_(params.cnp_interval.value()),
-          alpha_interval_(params.alpha_interval.value()),
-          steps_(params.fast_recovery_steps) {
+        : DcqcnFluid({params.g, params.rai.value(), params.timer.value(),
+                      params.byte_counter.value(), params.cnp_interval.value(),
+                      params.alpha_interval.value()},
+                     params.fast_recovery_steps, packet) {
         params.check();
         detail::require_period("cnp_interval", params.cnp_interval);
     }
 
+    /// For parameters that carry derivatives or differ by lane. They are not checked.
+    DcqcnFluid(const Tuning& tuning, int fast_recovery_steps, Bytes packet)
+        : alpha_gain_(tuning.g / tuning.alpha_interval),
+          rai_(tuning.rai / Bits(packet).value()),
+          timer_(tuning.timer),
+          timer_rate_(1.0 / timer_),
+          counter_(tuning.byte_counter / packet.value()),
+          cnp_interval_(tuning.cnp_interval),
+          most_cuts_(1.0 / cnp_interval_),
+          alpha_interval_(tuning.alpha_interval),
+          steps_(fast_recovery_steps) {}
+
     /// `p` is the marking probability and `rate` the flow's rate, both one loop delay ago.
     [[nodiscard]] Events events(const Scalar& p, const Scalar& rate) const {
-        const double marked = value_of(p);
-        if (marked >= 1) return {1.0 / cnp_interval_, Scalar(0.0), Scalar(0.0), Scalar(1.0)};
-        const double log_unmarked = std::log1p(-marked);
-        const Scalar hazard = chain(p, -log_unmarked, 1 / (1 - marked));
-        const Scalar marks = hazard * rate;
-        const Scalar scale = marked > 1e-9 ? Scalar(p / hazard) : Scalar(1.0 - 0.5 * p);
-        const Scalar by_bytes = scale * rate / counter_ * completions(counter_ * hazard);
-        const Scalar by_timer = scale / timer_ * completions(timer_ * marks);
-        return {
-            at_least_one(cnp_interval_ * marks) / cnp_interval_, by_bytes + by_timer,
-            by_bytes * none(steps_ * counter_ * hazard) + by_timer * none(steps_ * timer_ * marks),
-            at_least_one(alpha_interval_ * marks)};
+        return events_at(p)(rate);
+    }
+
+    /// `events` as a function of the rate alone, so that flows with one `p` share its part.
+    [[nodiscard]] auto events_at(const Scalar& p) const {
+        using detail::select;
+        using std::log1p;
+        // Marking every packet is a case of its own: at a low rate, no p below 1 comes close.
+        const auto some_pass = p < 1.0;
+        const Scalar hazard = -log1p(-select(some_pass, p, 0.0));
+        const Scalar scale = select(some_pass, select(p > 1e-9, p / hazard, 1.0 - 0.5 * p), 0.0);
+        const Scalar per_packet = scale / counter_ * completions(counter_ * hazard);
+        const Scalar late_per_packet = per_packet * none(steps_ * counter_ * hazard);
+        return [=, this](const Scalar& rate) -> Events {
+            const Scalar marks = hazard * rate;
+            const Scalar by_timer = scale * timer_rate_ * completions(timer_ * marks);
+            return {select(some_pass, at_least_one(cnp_interval_ * marks), 1.0) * most_cuts_,
+                    rate * per_packet + by_timer,
+                    rate * late_per_packet + by_timer * none(steps_ * timer_ * marks),
+                    select(some_pass, at_least_one(alpha_interval_ * marks), 1.0)};
+        };
     }
 
     [[nodiscard]] State derivative(const State& state, const Events& events) const {
         const Scalar lead = state.target - state.current;
         return {0.5 * (lead * events.recoveries - state.current * state.alpha * events.cuts),
                 rai_ * events.increases - lead * events.cuts,
-                g_ / alpha_interval_ * (events.alpha_goal - state.alpha)};
+                alpha_gain_ * (events.alpha_goal - state.alpha)};
     }
 
     /// The state at `rate` in which the target and alpha stand still. `events` must have cuts.
@@ -68,27 +98,28 @@ public:
 private:
     // These take the number of marks expected in a span. Powers of 1 - p would overflow or cancel.
     static Scalar none(const Scalar& marks) {
-        const double chance = std::exp(-value_of(marks));
-        return chain(marks, chance, -chance);
+        using std::exp;
+        return exp(-marks);
     }
     static Scalar at_least_one(const Scalar& marks) {
-        const double chance = -std::expm1(-value_of(marks));
-        return chain(marks, chance, 1 - chance);
+        using std::expm1;
+        return -expm1(-marks);
     }
     /// How often a counter that each mark restarts runs out, as a share of how often it would
     /// alone.
     static Scalar completions(const Scalar& marks) {
-        const double x = value_of(marks);
-        if (x < 1e-6) return chain(marks, 1 - x / 2 + x * x / 12, x / 6 - 0.5);
-        const double share = x > 700 ? 0 : x / std::expm1(x);
-        return chain(marks, share, share * ((1 - share) / x - 1));
+        using std::expm1;
+        const Scalar x = detail::at_most(marks, 600.0);
+        return detail::select(x > 1e-4, x / expm1(x), 1.0 - x * (0.5 - x * (1.0 / 12)));
     }
 
-    Scalar g_;
+    Scalar alpha_gain_;
     Scalar rai_;
     Scalar timer_;
+    Scalar timer_rate_;
     Scalar counter_;
     Scalar cnp_interval_;
+    Scalar most_cuts_;
     Scalar alpha_interval_;
     double steps_;
 };

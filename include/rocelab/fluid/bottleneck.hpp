@@ -34,7 +34,22 @@ struct Bottleneck {
             require_within("an initial rate", rate, 0_bps, speed);
         red.check();
         dcqcn.check();
+        rocelab::detail::require_period("cnp_interval", dcqcn.cnp_interval);
     }
+};
+
+/// The settings of a `Bottleneck` that vary smoothly. Their values are in bit/s, seconds and bytes.
+enum class Parameter : std::uint8_t {
+    g,
+    rai,
+    timer,
+    byte_counter,
+    cnp_interval,
+    alpha_interval,
+    kmin,
+    kmax,
+    pmax,
+    delay
 };
 
 /// Where all flows have equal, steady rates.

@@ -25,7 +25,7 @@ public:
         using Number = Dual<5>;
         // Rates are in units of the fair share, which keeps the matrices well scaled.
         const double share = point.rate.value() / Bits(model.packet).value();
-        const auto rate = [&](double value, int direction) {
+        const auto rate = [&](double value, std::size_t direction) {
             return share * Number::variable(value, direction);
         };
         const DcqcnFluid<Number> dcqcn(model.dcqcn, model.packet);
@@ -33,8 +33,9 @@ public:
             dcqcn.derivative({rate(1, 0), rate(point.target_rate.value() / point.rate.value(), 1),
                               Number::variable(point.alpha, 2)},
                              dcqcn.events(Number::variable(point.p, 3), rate(1, 4)));
+        const auto row = [](const Number& x) { return Eigen::RowVector<double, 5>(x.slopes.data()); };
         Eigen::Matrix<double, 3, 5> jacobian;
-        jacobian << slope.current.slopes / share, slope.target.slopes / share, slope.alpha.slopes;
+        jacobian << row(slope.current / share), row(slope.target / share), row(slope.alpha);
         flow_ = {jacobian.leftCols(3), Eigen::MatrixXd::Zero(3, 3), model.delay.value()};
         flow_.before.col(0) = jacobian.col(4);
         by_marks_ = jacobian.col(3);

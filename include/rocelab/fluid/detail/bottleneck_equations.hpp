@@ -1,91 +1,111 @@
 #pragma once
 
-#include <Eigen/Core>
-#include <map>
-#include <rocelab/fluid/bottleneck.hpp>
+#include <rocelab/fluid/detail/flow_groups.hpp>
+#include <rocelab/fluid/detail/parameters.hpp>
+#include <rocelab/fluid/detail/scalar_traits.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
 
-/// The right-hand side, in packets and seconds. Flows that start alike stay alike, and are one
-/// group. The state is the queue, then each group's rate, then the targets, then the alphas.
+/// Where each variable lies in the state. The queue is first.
+struct Layout {
+    std::size_t groups;
+
+    [[nodiscard]] static std::size_t rate(std::size_t group) { return 1 + group; }
+    [[nodiscard]] std::size_t target(std::size_t group) const { return 1 + groups + group; }
+    [[nodiscard]] std::size_t alpha(std::size_t group) const { return 1 + 2 * groups + group; }
+    [[nodiscard]] std::size_t cnps(std::size_t group) const { return 1 + 3 * groups + group; }
+    [[nodiscard]] std::size_t marked(std::size_t group) const { return 1 + 4 * groups + group; }
+
+    /// How many variables, from the first, act after the delay.
+    [[nodiscard]] std::size_t delayed() const { return target(0); }
+    /// How many act at all. The rest only count.
+    [[nodiscard]] std::size_t acting() const { return cnps(0); }
+    [[nodiscard]] std::size_t size() const { return marked(groups); }
+};
+
+/// The right-hand side, in packets and seconds.
+template <class Scalar>
 class BottleneckEquations {
 public:
-    explicit BottleneckEquations(const Bottleneck& model)
-        : dcqcn_(model.dcqcn, model.packet),
-          red_(model.red),
-          packet_bytes_(model.packet.value()),
+    using State = std::vector<Scalar>;
+
+    /// `values` stand in for the model's own.
+    BottleneckEquations(const Bottleneck& model, const Parameters<Scalar>& values)
+        : groups_(model),
+          layout_{groups_.size()},
           capacity_(model.speed.value() / Bits(model.packet).value()),
-          kmax_(static_cast<double>(red_.kmax_bytes()) / packet_bytes_) {
-        std::map<Rate, Eigen::Index> groups;
-        std::vector<double> rates;
-        for (const Rate& rate :
-             model.initial_rates.empty() ? std::vector{model.speed} : model.initial_rates) {
-            const auto [entry, is_new] = groups.try_emplace(rate, std::ssize(rates));
-            if (is_new) rates.push_back(rate.value() / Bits(model.packet).value());
-            group_of_.push_back(entry->second);
+          fair_share_(capacity_ / static_cast<double>(model.flows)),
+          dcqcn_({values[Parameter::g], values[Parameter::rai], values[Parameter::timer],
+                  values[Parameter::byte_counter], values[Parameter::cnp_interval],
+                  values[Parameter::alpha_interval]},
+                 model.dcqcn.fast_recovery_steps, model.packet),
+          kmax_(values[Parameter::kmax] / model.packet.value()),
+          ramp_(values[Parameter::kmin] / model.packet.value(), kmax_, values[Parameter::pmax]),
+          delay_(values[Parameter::delay]) {}
+
+    [[nodiscard]] const FlowGroups& groups() const { return groups_; }
+    [[nodiscard]] const Layout& layout() const { return layout_; }
+    [[nodiscard]] const Scalar& kmax() const { return kmax_; }
+    [[nodiscard]] const Scalar& delay() const { return delay_; }
+
+    [[nodiscard]] State initial() const {
+        State state(layout_.size(), 0.0);
+        for (std::size_t group = 0; group < layout_.groups; ++group) {
+            state[Layout::rate(group)] = state[layout_.target(group)] = groups_.initial_rates[group];
+            state[layout_.alpha(group)] = 1.0;
         }
-        count_ = std::ssize(rates);
-        members_ = Eigen::ArrayXd::Zero(count_);
-        for (const Eigen::Index group : group_of_)
-            members_[group] +=
-                static_cast<double>(model.flows) / static_cast<double>(group_of_.size());
-        const Eigen::Map<const Eigen::ArrayXd> starts(rates.data(), count_);
-        initial_.resize(1 + 3 * count_);
-        initial_ << 0, starts, starts, Eigen::ArrayXd::Ones(count_);
-        // Below these, the error allowed stops shrinking with the value.
-        scale_.resize(initial_.size());
-        scale_ << std::max(kmax_ / 10, 1.0),
-            Eigen::ArrayXd::Constant(2 * count_, capacity_ / members_.sum()),
-            Eigen::ArrayXd::Constant(count_, 0.1);
+        return state;
     }
 
-    [[nodiscard]] const Eigen::ArrayXd& initial() const { return initial_; }
-    [[nodiscard]] const Eigen::ArrayXd& scale() const { return scale_; }
-    [[nodiscard]] Eigen::Index groups() const { return count_; }
-    /// For each of the model's initial rates.
-    [[nodiscard]] const std::vector<Eigen::Index>& group_of() const { return group_of_; }
-    [[nodiscard]] double kmax() const { return kmax_; }
+    /// Below this size of an acting variable, the error allowed in it stops shrinking.
+    [[nodiscard]] ValueOf<Scalar> scale(std::size_t variable) const {
+        if (variable == 0) return at_least(0.1 * value_of(kmax_), 1.0);
+        return variable < layout_.alpha(0) ? fair_share_ : 0.1;
+    }
 
     /// `past` has the queue and the rates one delay ago. The caller says on which side of the jump
     /// at Kmax that queue was, so that within a step the equations are smooth.
-    void slope(const Eigen::ArrayXd& state, const Eigen::ArrayXd& past, bool above_kmax,
-               Eigen::ArrayXd& result) const {
-        const double p = above_kmax
-                             ? 1
-                             : red_.probability(std::min(past[0] * packet_bytes_,
-                                                         static_cast<double>(red_.kmax_bytes())));
-        const double excess = (members_ * state.segment(1, count_)).sum() - capacity_;
-        result[0] = state[0] > 0 ? excess : std::max(excess, 0.0);
-        for (Eigen::Index rate = 1; rate <= count_; ++rate) {
-            const Eigen::Index target = rate + count_;
-            const Eigen::Index alpha = target + count_;
-            const auto change = dcqcn_.derivative({state[rate], state[target], state[alpha]},
-                                                  dcqcn_.events(p, std::max(past[rate], 0.0)));
+    void slope(const State& state, const State& past, const MaskOf<Scalar>& above_kmax,
+               State& result) const {
+        const Scalar p = select(above_kmax, Scalar(1.0), at_most(ramp_(past[0]), 1.0));
+        const auto events_of = dcqcn_.events_at(p);
+        Scalar excess = -capacity_;
+        for (std::size_t group = 0; group < layout_.groups; ++group) {
+            const std::size_t rate = Layout::rate(group);
+            const std::size_t target = layout_.target(group);
+            const std::size_t alpha = layout_.alpha(group);
+            const Scalar sent = at_least(past[rate], 0.0);
+            const auto events = events_of(sent);
+            const auto change = dcqcn_.derivative({state[rate], state[target], state[alpha]}, events);
             result[rate] = change.current;
-            result[target] =
-                state[target] < capacity_ ? change.target : std::min(change.target, 0.0);
+            result[target] = select(state[target] < capacity_, change.target, at_most(change.target, 0.0));
             result[alpha] = change.alpha;
+            result[layout_.cnps(group)] = events.cuts;
+            result[layout_.marked(group)] = p * sent;
+            excess = excess + groups_.flows[group] * state[rate];
         }
+        result[0] = select(state[0] > 0.0, excess, at_least(excess, 0.0));
     }
 
-    /// Takes back what a step overshot at the empty queue and the line rate.
-    void confine(Eigen::ArrayXd& state) const {
-        state = state.max(0.0);
-        state.segment(1, 2 * count_) = state.segment(1, 2 * count_).min(capacity_);
+    /// Takes back what a step overshot at the empty queue or the line rate. The derivatives go with
+    /// it, since a variable at its limit has forgotten how it got there.
+    template <class Number>
+    [[nodiscard]] Number confined(std::size_t variable, const Number& value) const {
+        const bool is_rate = variable > 0 && variable < layout_.alpha(0);
+        const double most = is_rate ? capacity_ : HUGE_VAL;
+        return select(value < 0.0, Number(0.0), select(value > most, Number(most), value));
     }
 
 private:
-    DcqcnFluid<> dcqcn_;
-    Red red_;
-    double packet_bytes_;
+    FlowGroups groups_;
+    Layout layout_;
     double capacity_;
-    double kmax_;
-    Eigen::Index count_ = 0;
-    std::vector<Eigen::Index> group_of_;
-    Eigen::ArrayXd members_;
-    Eigen::ArrayXd initial_;
-    Eigen::ArrayXd scale_;
+    double fair_share_;
+    DcqcnFluid<Scalar> dcqcn_;
+    Scalar kmax_;
+    rocelab::detail::RedRamp<Scalar> ramp_;
+    Scalar delay_;
 };
 
 }

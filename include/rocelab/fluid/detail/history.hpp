@@ -1,63 +1,117 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
-#include <deque>
+#include <cmath>
+#include <rocelab/fluid/detail/segment.hpp>
+#include <span>
+#include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
 
-/// The solution over one step: the cubic through its ends and their slopes.
-struct Segment {
-    double start = 0;
-    double length = 1;
-    Eigen::Array<double, Eigen::Dynamic, 4> powers;  ///< a row for each variable
-
-    [[nodiscard]] double end() const { return start + length; }
-
-    void fit(const Eigen::ArrayXd& from, const Eigen::ArrayXd& slope_from, const Eigen::ArrayXd& to,
-             const Eigen::ArrayXd& slope_to) {
-        powers.resize(from.size(), 4);
-        powers.col(0) = from;
-        powers.col(1) = length * slope_from;
-        powers.col(2) = 3 * (to - from) - length * (2 * slope_from + slope_to);
-        powers.col(3) = to - from - powers.col(1) - powers.col(2);
-    }
-
-    /// Of the first `values.size()` variables. A time past the end is extrapolated.
-    void evaluate(double time, Eigen::ArrayXd& values) const {
-        const double x = (time - start) / length;
-        const auto rows = powers.topRows(values.size());
-        values = rows.col(0) + x * (rows.col(1) + x * (rows.col(2) + x * rows.col(3)));
-    }
-
-    [[nodiscard]] double first_at(double time) const {
-        const double x = (time - start) / length;
-        return powers(0, 0) + x * (powers(0, 1) + x * (powers(0, 2) + x * powers(0, 3)));
-    }
-};
-
-/// The steps that a delay still reaches. Before time 0 the state is the initial one.
-class History {
+/// The steps of one lane that a delay still reaches.
+template <class Number>
+class Track {
 public:
-    explicit History(const Eigen::ArrayXd& initial) {
-        const Eigen::ArrayXd flat = Eigen::ArrayXd::Zero(initial.size());
-        segments_.emplace_back().start = -1;
-        segments_.back().fit(initial, flat, initial, flat);
+    struct Step {
+        double start;
+        double length;
+    };
+
+    explicit Track(std::size_t variables) : variables_(variables) {}
+
+    /// Returns the room for its cubics.
+    std::span<Cubic<Number>> add(const Step& step, double oldest_needed) {
+        while (oldest_ + 1 < end_ && this->step(oldest_ + 1).start < oldest_needed) ++oldest_;
+        if (end_ - oldest_ == steps_.size()) grow();
+        steps_[slot(end_)] = step;
+        return cubics(end_++);
     }
 
-    /// The last one for any later time.
-    [[nodiscard]] const Segment& at(double time) const {
-        return *std::find_if(segments_.begin(), std::prev(segments_.end()),
-                             [&](const Segment& step) { return time <= step.end(); });
+    /// The last step for any later time. Lookups lie close together, so it walks from the last one.
+    std::size_t find(double time) {
+        found_ = std::max(found_, oldest_);
+        while (time > end_of(found_)) ++found_;
+        while (found_ > oldest_ && time <= step(found_).start) --found_;
+        return found_;
     }
 
-    void add(const Segment& step, double oldest_needed) {
-        segments_.push_back(step);
-        while (segments_.front().end() < oldest_needed) segments_.pop_front();
+    [[nodiscard]] const Step& step(std::size_t index) const { return steps_[slot(index)]; }
+    [[nodiscard]] double end_of(std::size_t index) const {
+        return index + 1 < end_ ? step(index + 1).start : HUGE_VAL;
+    }
+    std::span<Cubic<Number>> cubics(std::size_t index) {
+        return {&cubics_[slot(index) * variables_], variables_};
     }
 
 private:
-    std::deque<Segment> segments_;
+    // Steps lie in a ring whose size is a power of two.
+    [[nodiscard]] std::size_t slot(std::size_t index) const { return index & (steps_.size() - 1); }
+
+    /// With the ring written twice over, each step is in its slot of the larger one too.
+    [[gnu::noinline]] void grow() {
+        const auto repeat = [](auto& ring) {
+            const auto size = std::ssize(ring);
+            ring.resize(2 * ring.size());
+            std::copy_n(ring.begin(), size, ring.begin() + size);
+        };
+        repeat(steps_);
+        repeat(cubics_);
+    }
+
+    std::size_t variables_;
+    std::vector<Step> steps_{Step{}};
+    std::vector<Cubic<Number>> cubics_{variables_};
+    std::size_t oldest_ = 0;
+    std::size_t found_ = 0;
+    std::size_t end_ = 0;
+};
+
+/// Each lane steps at its own pace, so each has its own track.
+template <class Scalar>
+class History {
+public:
+    using Real = ValueOf<Scalar>;
+
+    /// Keeps the variables that `initial` has. Before time 0 they stand at those values.
+    explicit History(std::span<const Scalar> initial)
+        : tracks_(lane_count<Scalar>, Track<LaneOf<Scalar>>(initial.size())) {
+        found_.start = -2.0;
+        for (const Scalar& value : initial) found_.variables.push_back({{value, 0.0, 0.0, 0.0}});
+        add(found_, found_.start < 0.0, found_.start);
+    }
+
+    void add(const Segment<Scalar>& step, const MaskOf<Scalar>& lanes, const Real& oldest_needed) {
+        for_each_lane(lanes, [&](std::size_t lane) {
+            const auto room = tracks_[lane].add({lane_of(step.start, lane), lane_of(step.length, lane)},
+                                                lane_of(oldest_needed, lane));
+            for (std::size_t i = 0; i < room.size(); ++i) room[i] = step.variables[i].in_lane(lane);
+        });
+        found_until_ = select(lanes, at_most(found_until_, step.start), found_until_);
+    }
+
+    /// Holds until the next call. For a time past the last step, it is that step.
+    const Segment<Scalar>& at(const Real& time) {
+        for_each_lane(time <= found_.start || time > found_until_,
+                      [&](std::size_t lane) { fetch(lane, lane_of(time, lane)); });
+        return found_;
+    }
+
+private:
+    void fetch(std::size_t lane, double time) {
+        auto& track = tracks_[lane];
+        const std::size_t index = track.find(time);
+        set_lane(found_.start, lane, track.step(index).start);
+        set_lane(found_.length, lane, track.step(index).length);
+        set_lane(found_until_, lane, track.end_of(index));
+        for (std::size_t i = 0; const auto& cubic : track.cubics(index)) {
+            auto& powers = found_.variables[i++].powers;
+            for (std::size_t n = 0; n < powers.size(); ++n) set_lane(powers[n], lane, cubic.powers[n]);
+        }
+    }
+
+    std::vector<Track<LaneOf<Scalar>>> tracks_;
+    Segment<Scalar> found_;
+    Real found_until_ = 0.0;
 };
 
 }
