@@ -62,6 +62,7 @@ class Asic(_Struct):
 
 Window: Any
 MarkPoint: Any
+Parameter: Any
 Formula: Any
 Modulation: Any
 WatchdogAction: Any
