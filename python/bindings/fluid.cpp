@@ -21,9 +21,12 @@ std::vector<rocelab::Time> to_times(const Numbers& seconds) {
 
 /// Eigen stores by column, so each becomes a row here.
 py::tuple to_arrays(const Trajectory& found) {
-    const auto array = [](const auto& table) { return Numbers({table.cols(), table.rows()}, table.data()); };
-    return py::make_tuple(array(found.queue_bytes), array(found.rate_bps), array(found.target_rate_bps),
-                          array(found.alpha), array(found.cnps), array(found.marked_packets));
+    const auto array = [](const auto& table) {
+        return Numbers({table.cols(), table.rows()}, table.data());
+    };
+    return py::make_tuple(array(found.queue_bytes), array(found.rate_bps),
+                          array(found.target_rate_bps), array(found.alpha), array(found.cnps),
+                          array(found.marked_packets));
 }
 
 /// The trajectory, then its derivatives.

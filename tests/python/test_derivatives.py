@@ -7,9 +7,11 @@ ARRAYS = ("queue_bytes", "rate_bps", "target_rate_bps", "alpha", "cnps", "marked
 TIMES = np.linspace(0, 10e-3, 198)
 MODELS = {
     "on the ramp": rocelab.Bottleneck(initial_rates=["40G", "10G"]),
-    "cycling across kmax": rocelab.Bottleneck(flows=64, delay="85us"),
+    "cycling across kmax": rocelab.Bottleneck(
+        flows=20, delay="85us", initial_rates=["3G"] * 20
+    ).replace(kmax="50KB"),
     "at line rate and empty": rocelab.Bottleneck(initial_rates=["40G", "1G"]).replace(
-        delay="30us", rai="2G"
+        delay="30us", rai="10G"
     ),
 }
 
@@ -37,7 +39,7 @@ def test_derivatives_agree_with_finite_differences(model):
 
 def test_the_models_reach_the_edges_that_they_are_named_for():
     cycling = MODELS["cycling across kmax"].solve("10ms").queue_bytes
-    assert np.count_nonzero(np.diff(cycling > 200e3)) >= 4
+    assert np.count_nonzero(np.diff(cycling > 50e3)) >= 4
     pinned = MODELS["at line rate and empty"].solve("10ms")
     assert np.count_nonzero(np.diff(pinned.queue_bytes == 0)) >= 4
     assert np.count_nonzero(np.diff(pinned.target_rate_bps[:, 0] == 40e9)) >= 4

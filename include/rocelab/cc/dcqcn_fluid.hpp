@@ -38,10 +38,10 @@ public:
     };
 
     DcqcnFluid(const PaperDcqcn::Params& params, Bytes packet)
-        : DcqcnFluid({params.g, params.rai.value(), params.timer.value(),
-                      params.byte_counter.value(), params.cnp_interval.value(),
-                      params.alpha_interval.value()},
-                     params.fast_recovery_steps, packet) {
+        : DcqcnFluid(
+              {params.g, params.rai.value(), params.timer.value(), params.byte_counter.value(),
+               params.cnp_interval.value(), params.alpha_interval.value()},
+              params.fast_recovery_steps, packet) {
         params.check();
         detail::require_period("cnp_interval", params.cnp_interval);
     }

@@ -17,13 +17,16 @@ inline double size_of(Parameter name, const Bottleneck& model) {
 
 struct DifferentiatedTrajectory {
     Trajectory value;
-    std::vector<Trajectory> derivatives;  ///< by each parameter asked for, per bit/s, second or byte
+    std::vector<Trajectory>
+        derivatives;  ///< by each parameter asked for, per bit/s, second or byte
 };
 
 /// `solve`, with derivatives. They come from the same equations, run on dual numbers.
 /// The steps heed their error too, so the values differ from `solve`'s within the tolerance.
-inline DifferentiatedTrajectory differentiate(const Bottleneck& model, std::span<const Parameter> by,
-                                              std::span<const Time> times, double tolerance = 1e-6) {
+inline DifferentiatedTrajectory differentiate(const Bottleneck& model,
+                                              std::span<const Parameter> by,
+                                              std::span<const Time> times,
+                                              double tolerance = 1e-6) {
     if (by.empty()) return {solve(model, times, tolerance), {}};
     constexpr std::size_t at_once = 5;
     using Number = detail::Dual<at_once>;
@@ -43,7 +46,8 @@ inline DifferentiatedTrajectory differentiate(const Bottleneck& model, std::span
             for (std::size_t i = 0; i < state.size(); ++i) state[i] = read(i);
             writer.write(result.value, row, [&](std::size_t i) { return state[i].value; });
             for (std::size_t n = 0; n < count; ++n)
-                writer.write(result.derivatives[first + n], row, [&](std::size_t i) { return state[i].slopes[n] / units[n]; });
+                writer.write(result.derivatives[first + n], row,
+                             [&](std::size_t i) { return state[i].slopes[n] / units[n]; });
         };
         if (const auto failure = integrate(equations, stepper, times, record, [] { return true; }))
             failure->raise();

@@ -33,7 +33,9 @@ public:
             dcqcn.derivative({rate(1, 0), rate(point.target_rate.value() / point.rate.value(), 1),
                               Number::variable(point.alpha, 2)},
                              dcqcn.events(Number::variable(point.p, 3), rate(1, 4)));
-        const auto row = [](const Number& x) { return Eigen::RowVector<double, 5>(x.slopes.data()); };
+        const auto row = [](const Number& x) {
+            return Eigen::RowVector<double, 5>(x.slopes.data());
+        };
         Eigen::Matrix<double, 3, 5> jacobian;
         jacobian << row(slope.current / share), row(slope.target / share), row(slope.alpha);
         flow_ = {jacobian.leftCols(3), Eigen::MatrixXd::Zero(3, 3), model.delay.value()};

@@ -52,16 +52,18 @@ public:
     [[nodiscard]] State initial() const {
         State state(layout_.size(), 0.0);
         for (std::size_t group = 0; group < layout_.groups; ++group) {
-            state[Layout::rate(group)] = state[layout_.target(group)] = groups_.initial_rates[group];
+            state[Layout::rate(group)] = state[layout_.target(group)] =
+                groups_.initial_rates[group];
             state[layout_.alpha(group)] = 1.0;
         }
         return state;
     }
 
-    /// Below this size of an acting variable, the error allowed in it stops shrinking.
+    /// Below this size of a variable, the error allowed in it stops shrinking.
     [[nodiscard]] ValueOf<Scalar> scale(std::size_t variable) const {
         if (variable == 0) return at_least(0.1 * value_of(kmax_), 1.0);
-        return variable < layout_.alpha(0) ? fair_share_ : 0.1;
+        if (variable < layout_.alpha(0)) return fair_share_;
+        return variable < layout_.acting() ? 0.1 : 100.0;
     }
 
     /// `past` has the queue and the rates one delay ago. The caller says on which side of the jump
@@ -77,9 +79,11 @@ public:
             const std::size_t alpha = layout_.alpha(group);
             const Scalar sent = at_least(past[rate], 0.0);
             const auto events = events_of(sent);
-            const auto change = dcqcn_.derivative({state[rate], state[target], state[alpha]}, events);
+            const auto change =
+                dcqcn_.derivative({state[rate], state[target], state[alpha]}, events);
             result[rate] = change.current;
-            result[target] = select(state[target] < capacity_, change.target, at_most(change.target, 0.0));
+            result[target] =
+                select(state[target] < capacity_, change.target, at_most(change.target, 0.0));
             result[alpha] = change.alpha;
             result[layout_.cnps(group)] = events.cuts;
             result[layout_.marked(group)] = p * sent;

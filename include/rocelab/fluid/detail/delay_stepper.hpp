@@ -44,7 +44,8 @@ public:
         step_.length = select(ends_at_jump, at_least(jump - now_, 1e-18), length_);
         const Real error = attempt();
         const Mask accurate = lanes && error <= 1.0;
-        length_ = select(!lanes || (accurate && ends_at_jump), length_, step_.length * growth(error));
+        length_ =
+            select(!lanes || (accurate && ends_at_jump), length_, step_.length * growth(error));
 
         // A step that runs past the jump that it sets off is cut short.
         const Scalar new_jump = jumps_.time_from(step_, accurate);
@@ -101,7 +102,8 @@ private:
                     next_[i] = state_[i] + reach * slopes_[stage - 1][i];
             } else {
                 for (std::size_t i = 0; i < state_.size(); ++i)
-                    next_[i] = state_[i] + h * (2.0 / 9 * slopes_[0][i] + 3.0 / 9 * slopes_[1][i] + 4.0 / 9 * slopes_[2][i]);
+                    next_[i] = state_[i] + h * (2.0 / 9 * slopes_[0][i] + 3.0 / 9 * slopes_[1][i] +
+                                                4.0 / 9 * slopes_[2][i]);
             }
             slope(now_ + reach, next_, own, slopes_[stage]);
         }
@@ -111,7 +113,8 @@ private:
     void fit(std::size_t count) {
         const Real h = step_.length;
         for (std::size_t i = 0; i < count; ++i)
-            step_.variables[i] = Cubic<Scalar>::through(state_[i], h * slopes_[0][i], next_[i], h * slopes_[3][i]);
+            step_.variables[i] =
+                Cubic<Scalar>::through(state_[i], h * slopes_[0][i], next_[i], h * slopes_[3][i]);
     }
 
     /// Returns its error, in tolerances.
@@ -124,8 +127,10 @@ private:
             if (pass == 0) guess_.swap(next_);
         }
         Real worst = 0.0;
-        for (std::size_t i = 0; i < equations_->layout().acting(); ++i) {
-            const Scalar truncation = step_.length * (1.0 / 72) * (6.0 * slopes_[1][i] + 8.0 * slopes_[2][i] - 5.0 * slopes_[0][i] - 9.0 * slopes_[3][i]);
+        for (std::size_t i = 0; i < state_.size(); ++i) {
+            const Scalar truncation = step_.length * (1.0 / 72) *
+                                      (6.0 * slopes_[1][i] + 8.0 * slopes_[2][i] -
+                                       5.0 * slopes_[0][i] - 9.0 * slopes_[3][i]);
             worst = at_least(relative(truncation, i), worst);
             if (repeats) worst = at_least(0.1 * relative(next_[i] - guess_[i], i), worst);
         }
@@ -142,7 +147,8 @@ private:
             // the derivatives jump. Only short steps get those right, and a picosecond is enough.
             if (step_.length < 1e-12) return worst;
             for (std::size_t n = 0; n < error.slopes.size(); ++n)
-                worst = at_least(abs(error.slopes[n]) / (abs(state_[variable].slopes[n]) + size), worst);
+                worst = at_least(abs(error.slopes[n]) / (abs(state_[variable].slopes[n]) + size),
+                                 worst);
         }
         return worst;
     }

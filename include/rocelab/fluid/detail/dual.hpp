@@ -25,8 +25,12 @@ struct Dual {
     friend bool operator>(const Dual& a, const Dual& b) { return a.value > b.value; }
 
     friend Dual operator-(const Dual& x) { return chain(-x.value, x, -1); }
-    friend Dual operator+(const Dual& a, const Dual& b) { return chain(a.value + b.value, a, 1, b, 1); }
-    friend Dual operator-(const Dual& a, const Dual& b) { return chain(a.value - b.value, a, 1, b, -1); }
+    friend Dual operator+(const Dual& a, const Dual& b) {
+        return chain(a.value + b.value, a, 1, b, 1);
+    }
+    friend Dual operator-(const Dual& a, const Dual& b) {
+        return chain(a.value - b.value, a, 1, b, -1);
+    }
     friend Dual operator*(double a, const Dual& b) { return chain(a * b.value, b, a); }
     friend Dual operator*(const Dual& a, const Dual& b) {
         return chain(a.value * b.value, a, b.value, b, a.value);
@@ -55,7 +59,8 @@ private:
     }
     static Dual chain(double number, const Dual& x, double by_x, const Dual& y, double by_y) {
         Dual result = number;
-        for (std::size_t i = 0; i < N; ++i) result.slopes[i] = by_x * x.slopes[i] + by_y * y.slopes[i];
+        for (std::size_t i = 0; i < N; ++i)
+            result.slopes[i] = by_x * x.slopes[i] + by_y * y.slopes[i];
         return result;
     }
 };

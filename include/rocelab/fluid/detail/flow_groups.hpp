@@ -22,7 +22,8 @@ struct FlowGroups {
                 initial_rates.push_back(rate.value() / Bits(model.packet).value());
                 flows.push_back(0);
             }
-            flows[entry->second] += static_cast<double>(model.flows) / static_cast<double>(rates.size());
+            flows[entry->second] +=
+                static_cast<double>(model.flows) / static_cast<double>(rates.size());
             of_column.push_back(entry->second);
         }
     }

@@ -82,8 +82,9 @@ public:
 
     void add(const Segment<Scalar>& step, const MaskOf<Scalar>& lanes, const Real& oldest_needed) {
         for_each_lane(lanes, [&](std::size_t lane) {
-            const auto room = tracks_[lane].add({lane_of(step.start, lane), lane_of(step.length, lane)},
-                                                lane_of(oldest_needed, lane));
+            const auto room =
+                tracks_[lane].add({lane_of(step.start, lane), lane_of(step.length, lane)},
+                                  lane_of(oldest_needed, lane));
             for (std::size_t i = 0; i < room.size(); ++i) room[i] = step.variables[i].in_lane(lane);
         });
         found_until_ = select(lanes, at_most(found_until_, step.start), found_until_);
@@ -105,7 +106,8 @@ private:
         set_lane(found_until_, lane, track.end_of(index));
         for (std::size_t i = 0; const auto& cubic : track.cubics(index)) {
             auto& powers = found_.variables[i++].powers;
-            for (std::size_t n = 0; n < powers.size(); ++n) set_lane(powers[n], lane, cubic.powers[n]);
+            for (std::size_t n = 0; n < powers.size(); ++n)
+                set_lane(powers[n], lane, cubic.powers[n]);
         }
     }
 

@@ -28,21 +28,27 @@ struct Failure {
     bool stalled;
 
     [[noreturn]] void raise() const {
-        rocelab::detail::fail("{} at {:.3}", stalled ? "the tolerance cannot be met" : "the limit of steps is reached", time * 1_s);
+        rocelab::detail::fail(
+            "{} at {:.3}",
+            stalled ? "the tolerance cannot be met" : "the limit of steps is reached", time * 1_s);
     }
 };
 
 /// Solves each lane up to the last of `times`, or until `keep_going()` is false. For each time it
 /// calls `record(lane, row, read)`, where `read(variable)` gives the state.
 template <class Scalar, class Record, class KeepGoing>
-std::optional<Failure> integrate(const BottleneckEquations<Scalar>& equations, DelayStepper<Scalar>& stepper,
-                                 std::span<const Time> times, Record record, KeepGoing keep_going) {
+std::optional<Failure> integrate(const BottleneckEquations<Scalar>& equations,
+                                 DelayStepper<Scalar>& stepper, std::span<const Time> times,
+                                 Record record, KeepGoing keep_going) {
     constexpr std::size_t most_work = 100'000'000;  // steps times groups: about half a minute
-    const auto time_of = [&](std::size_t row) { return row < times.size() ? times[row].value() : HUGE_VAL; };
+    const auto time_of = [&](std::size_t row) {
+        return row < times.size() ? times[row].value() : HUGE_VAL;
+    };
     std::array<std::size_t, lane_count<Scalar>> rows{};
     ValueOf<Scalar> due = time_of(0);
     std::optional<Failure> failure;
-    for (std::size_t work = 0; !failure && any(due < HUGE_VAL) && keep_going(); work += equations.layout().groups) {
+    for (std::size_t work = 0; !failure && any(due < HUGE_VAL) && keep_going();
+         work += equations.layout().groups) {
         const MaskOf<Scalar> running = due < HUGE_VAL;
         const MaskOf<Scalar> taken = stepper.advance(running);
         const Segment<Scalar>& step = stepper.step();
@@ -59,9 +65,10 @@ std::optional<Failure> integrate(const BottleneckEquations<Scalar>& equations, D
             set_lane(due, lane, time_of(row));
         });
         const bool exhausted = work > most_work;
-        for_each_lane(exhausted ? running : running && !taken && stepper.stalled(), [&](std::size_t lane) {
-            if (!failure) failure = {lane, lane_of(stepper.now(), lane), !exhausted};
-        });
+        for_each_lane(exhausted ? running : running && !taken && stepper.stalled(),
+                      [&](std::size_t lane) {
+                          if (!failure) failure = {lane, lane_of(stepper.now(), lane), !exhausted};
+                      });
     }
     return failure;
 }

@@ -31,7 +31,8 @@ public:
             const Number share = crossing(step.variables[0].in_lane(lane), lane_of(kmax_, lane),
                                           lane_of(beyond, lane));
             set_lane(time, lane,
-                     lane_of(step.start, lane) + lane_of(step.length, lane) * share + lane_of(delay_, lane));
+                     lane_of(step.start, lane) + lane_of(step.length, lane) * share +
+                         lane_of(delay_, lane));
         });
         return time;
     }
@@ -50,7 +51,8 @@ private:
     using Number = LaneOf<Scalar>;
 
     /// The share of the step at which `queue` reaches `kmax`, short of `beyond`.
-    [[gnu::noinline]] static Number crossing(const Cubic<Number>& queue, const Number& kmax, double beyond) {
+    [[gnu::noinline]] static Number crossing(const Cubic<Number>& queue, const Number& kmax,
+                                             double beyond) {
         const bool rises = queue(beyond) > kmax;
         const double share = rocelab::detail::last_that(
             [&](double x) { return (queue(x) > kmax) != rises; }, 0, beyond);

@@ -7,7 +7,8 @@ namespace rocelab::inline v1::fluid::detail {
 
 /// In the order of `Parameter`.
 inline constexpr std::array parameter_names{
-    "g", "rai", "timer", "byte_counter", "cnp_interval", "alpha_interval", "kmin", "kmax", "pmax", "delay"};
+    "g",    "rai",  "timer", "byte_counter", "cnp_interval", "alpha_interval",
+    "kmin", "kmax", "pmax",  "delay"};
 
 /// Calls `visit` with each parameter's field, in the order of `Parameter`.
 template <class Model, class Visitor>
@@ -22,7 +23,8 @@ template <class Scalar>
 class Parameters {
 public:
     explicit Parameters(const Bottleneck& model)
-        : values_(with_parameters(model, [](const auto&... fields) { return Values{bare(fields)...}; })) {}
+        : values_(with_parameters(model,
+                                  [](const auto&... fields) { return Values{bare(fields)...}; })) {}
 
     Scalar& operator[](Parameter name) { return values_.at(static_cast<std::size_t>(name)); }
     const Scalar& operator[](Parameter name) const {
