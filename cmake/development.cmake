@@ -10,6 +10,8 @@ if(NOT TARGET Eigen3::Eigen)
     GIT_REPOSITORY https://gitlab.com/libeigen/eigen.git GIT_TAG 3.4.0 GIT_SHALLOW ON)
 endif()
 
+find_package(Threads REQUIRED)  # for ensembles
+
 add_library(rocelab_warnings INTERFACE)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(rocelab_warnings INTERFACE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)

@@ -4,7 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 # Link-time optimisation would only slow the build: the solver is one translation unit.
 set(glue check.cpp headroom.cpp link.cpp module.cpp qos.cpp result.cpp scenario.cpp)
 pybind11_add_module(_core NO_EXTRAS solver.cpp fluid.cpp ${glue})
-target_link_libraries(_core PRIVATE rocelab::rocelab Eigen3::Eigen rocelab_warnings)
+target_link_libraries(_core PRIVATE rocelab::rocelab Eigen3::Eigen Threads::Threads rocelab_warnings)
 # A fused multiply-add rounds differently, and one seed should give one result on any processor.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=off>)
 # The glue compiles as one unit, beside the solver.
@@ -12,5 +12,7 @@ set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${glue} PROPERTIES UNITY_GROUP glue)
 target_compile_options(_core PRIVATE -O1)
 set_source_files_properties(solver.cpp PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(fluid.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# The fluid model has no seed, and its vector code gains much from fusing.
+set_source_files_properties(fluid.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=fast>")
 install(TARGETS _core DESTINATION rocelab)

@@ -1,11 +1,11 @@
 """The fluid model of DCQCN on one bottleneck."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._quantities import Quantity, as_number
+from ._quantities import Quantity, as_number, count
 from ._spec.base import Section
 from ._spec.dcqcn import PaperDcqcn
 from ._spec.fields import Count, Rate, Size, Time
@@ -14,9 +14,11 @@ from ._spec.switch import Red
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ._ensemble import Ensemble
     from ._trajectory import Trajectory
 
 SAMPLES = 5001
+ENSEMBLE_SAMPLES = 501
 _paper = _core.Bottleneck()
 _parameters = _core.Parameter.__members__
 
@@ -57,7 +59,7 @@ class Stability:
     """
 
     stable: bool
-    roots_per_s: tuple[complex, ...] = ()
+    roots_per_s: tuple[complex, ...] = field(default=(), repr=False)
     fairness_per_s: float | None = None
     phase_margin_deg: float | None = None
     crossover_rad_s: float | None = None
@@ -101,14 +103,45 @@ class Bottleneck(Section):
         Flows start at their `initial_rates`, or else at line rate. `derivatives` names those of
         the `parameters` to differentiate it by.
         """
-        from ._trajectory import Trajectory, sample_times
+        from ._trajectory import Trajectory, by_member, sample_times
 
         when = sample_times(until, times, SAMPLES)
         names = list(dict.fromkeys([derivatives] if isinstance(derivatives, str) else derivatives))
         found = self._struct().solve(when, _tolerance(tolerance), [_parameter(n) for n in names])
-        course, *slopes = ([queue[0], *(table.T for table in rest)] for queue, *rest in found)
+        course, *slopes = zip(*by_member(found), strict=True)
         by_name = {n: Trajectory(when, *each) for n, each in zip(names, slopes, strict=True)}
         return Trajectory(when, *course, derivatives=by_name)
+
+    def ensemble(
+        self,
+        parameters: Mapping[str, Iterable[float]],
+        until: Quantity | None = None,
+        *,
+        times: Iterable[float] | None = None,
+        tolerance: float = 1e-6,
+        threads: int | None = None,
+    ) -> "Ensemble":
+        """`solve` for many members at once, by default on all processors.
+
+        `parameters` has each member's value of those that vary, in bit/s, seconds and bytes.
+        """
+        from ._ensemble import Ensemble
+        from ._trajectory import by_member, numbers, sample_times
+
+        if not hasattr(parameters, "items"):  # as a DataFrame has, too
+            raise _core.InputError(
+                f"parameters must map names to values, but is a {type(parameters).__name__}"
+            )
+        when = sample_times(until, times, ENSEMBLE_SAMPLES)
+        varied = {name: numbers(name, values) for name, values in parameters.items()}
+        found = self._struct().ensemble(
+            [(_parameter(name), values) for name, values in varied.items()],
+            when,
+            _tolerance(tolerance),
+            0 if threads is None else count("threads", threads, 1, 1024),
+            True,
+        )
+        return Ensemble(varied, when, *by_member(found))
 
     def plot_stability(self) -> "Figure":
         """Maps where it is stable, over the number of flows and the delay."""
@@ -133,6 +166,11 @@ class Bottleneck(Section):
             if key in kind._hints:
                 return f"it belongs in {part}"
         return super()._hint(key)
+
+    def __repr__(self) -> str:
+        rates = len(self.initial_rates)
+        whole = super().__repr__()
+        return whole.replace(repr(self.initial_rates), f"<{rates} rates>") if rates > 8 else whole
 
     def _check(self) -> None:
         self._struct().check()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import InputError, format_time
+from ._core import InputError, format_size, format_time
 from ._quantities import Quantity, time
 
 if TYPE_CHECKING:
@@ -35,6 +35,12 @@ def sample_times(until: Quantity | None, times: Iterable[float] | None, count: i
     if not 0 <= (end := time("until", until)) < np.inf:
         raise InputError(f"until is {until!r}, but must be a time from 0 on")
     return np.linspace(0, end, count)
+
+
+def by_member(found: list[Numbers]) -> list[Numbers]:
+    """The solver's arrays, indexed by member, time and, but for the queue, initial rate."""
+    queue, *of_flows = found
+    return [queue[:, 0], *(table.swapaxes(1, 2) for table in of_flows)]
 
 
 def describe_times(time_s: Numbers) -> str:
@@ -88,5 +94,6 @@ class Trajectory:
         return figure
 
     def __repr__(self) -> str:
+        peak = f", queue up to {format_size(self.queue_bytes.max(initial=0), 4)}"
         by = f", derivatives by {', '.join(self.derivatives)}" if self.derivatives else ""
-        return f"<Trajectory: {describe_times(self.time_s)}, {self.rate_bps.shape[1]} rates{by}>"
+        return f"<Trajectory: {describe_times(self.time_s)}{peak}{by}>"

@@ -132,3 +132,12 @@ def test_bad_settings_are_named():
         rocelab.Bottleneck(initial_rates=["1G"])
     with pytest.raises(rocelab.InputError, match="a time is 1s"):
         rocelab.Bottleneck().solve(times=[2, 1])
+
+
+def test_a_trajectory_becomes_a_frame_with_units():
+    course = rocelab.Bottleneck(initial_rates=["40G", "10G"]).solve("1ms")
+    frame = course.to_frame()
+    assert list(frame)[:5] == "time_s queue_bytes rate0_bps rate1_bps target_rate0_bps".split()
+    assert frame.shape == (5001, 12)
+    assert frame.rate1_bps[0] == 10e9
+    assert np.array_equal(frame.marked1_packets, course.marked_packets[:, 1])

@@ -53,10 +53,11 @@ public:
           timer_(tuning.timer),
           timer_rate_(1.0 / timer_),
           counter_(tuning.byte_counter / packet.value()),
-          cnp_interval_(tuning.cnp_interval),
+          counter_rate_(1.0 / counter_),
+ cnp_interval_(tuning.cnp_interval),
           most_cuts_(1.0 / cnp_interval_),
           alpha_interval_(tuning.alpha_interval),
-          steps_(fast_recovery_steps) {}
+          steps_(static_cast<unsigned>(fast_recovery_steps)) {}
 
     /// `p` is the marking probability and `rate` the flow's rate, both one loop delay ago.
     [[nodiscard]] Events events(const Scalar& p, const Scalar& rate) const {
@@ -71,14 +72,16 @@ public:
         const auto some_pass = p < 1.0;
         const Scalar hazard = -log1p(-select(some_pass, p, 0.0));
         const Scalar scale = select(some_pass, select(p > 1e-9, p / hazard, 1.0 - 0.5 * p), 0.0);
-        const Scalar per_packet = scale / counter_ * completions(counter_ * hazard);
-        const Scalar late_per_packet = per_packet * none(steps_ * counter_ * hazard);
+        const Counter bytes = counter(counter_ * hazard);
+        const Scalar per_packet = scale * counter_rate_ * bytes.completions;
+        const Scalar late_per_packet = per_packet * bytes.past_recovery;
         return [=, this](const Scalar& rate) -> Events {
             const Scalar marks = hazard * rate;
-            const Scalar by_timer = scale * timer_rate_ * completions(timer_ * marks);
+            const Counter timer = counter(timer_ * marks);
+            const Scalar by_timer = scale * timer_rate_ * timer.completions;
             return {select(some_pass, at_least_one(cnp_interval_ * marks), 1.0) * most_cuts_,
                     rate * per_packet + by_timer,
-                    rate * late_per_packet + by_timer * none(steps_ * timer_ * marks),
+                    rate * late_per_packet + by_timer * timer.past_recovery,
                     select(some_pass, at_least_one(alpha_interval_ * marks), 1.0)};
         };
     }
@@ -96,21 +99,30 @@ public:
     }
 
 private:
+    /// The timer or the byte counter, which each mark restarts.
+    struct Counter {
+        Scalar completions;    ///< how often it runs out, as a share of how often it would alone
+        Scalar past_recovery;  ///< the share of those that come after fast recovery
+    };
+
     // These take the number of marks expected in a span. Powers of 1 - p would overflow or cancel.
-    static Scalar none(const Scalar& marks) {
-        using std::exp;
-        return exp(-marks);
-    }
     static Scalar at_least_one(const Scalar& marks) {
         using std::expm1;
         return -expm1(-marks);
     }
-    /// How often a counter that each mark restarts runs out, as a share of how often it would
-    /// alone.
-    static Scalar completions(const Scalar& marks) {
-        using std::expm1;
-        const Scalar x = detail::at_most(marks, 600.0);
-        return detail::select(x > 1e-4, x / expm1(x), 1.0 - x * (0.5 - x * (1.0 / 12)));
+
+    [[nodiscard]] Counter counter(const Scalar& marks) const {
+        using std::exp;
+        const Scalar none = exp(-marks);
+        return {detail::select(marks > 1e-4, marks * none / at_least_one(marks), 1.0 - marks * (0.5 - marks * (1.0 / 12))),
+                power(none, steps_)};
+    }
+
+    static Scalar power(const Scalar& base, unsigned exponent) {
+        Scalar result = 1.0;
+        for (Scalar square = base; exponent > 0; exponent /= 2, square = square * square)
+            if (exponent % 2 == 1) result = result * square;
+        return result;
     }
 
     Scalar alpha_gain_;
@@ -118,10 +130,11 @@ private:
     Scalar timer_;
     Scalar timer_rate_;
     Scalar counter_;
+    Scalar counter_rate_;
     Scalar cnp_interval_;
     Scalar most_cuts_;
     Scalar alpha_interval_;
-    double steps_;
+    unsigned steps_;
 };
 
 }

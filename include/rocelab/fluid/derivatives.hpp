@@ -39,18 +39,16 @@ inline DifferentiatedTrajectory differentiate(const Bottleneck& model,
         std::array<double, at_once> units{};
         for (std::size_t n = 0; n < count; ++n)
             values[by[first + n]].slopes[n] = units[n] = detail::size_of(by[first + n], model);
-        const detail::BottleneckEquations equations(model, values);
-        detail::DelayStepper stepper(equations, tolerance);
-        std::vector<Number> state(equations.layout().size());
-        const auto record = [&](std::size_t /*lane*/, std::size_t row, const auto& read) {
+        
+        std::vector<Number> state(writer.layout().size());
+        const auto record = [&]( std::size_t row, const auto& read) {
             for (std::size_t i = 0; i < state.size(); ++i) state[i] = read(i);
             writer.write(result.value, row, [&](std::size_t i) { return state[i].value; });
             for (std::size_t n = 0; n < count; ++n)
                 writer.write(result.derivatives[first + n], row,
                              [&](std::size_t i) { return state[i].slopes[n] / units[n]; });
         };
-        if (const auto failure = integrate(equations, stepper, times, record, [] { return true; }))
-            failure->raise();
+        integrate(model, values, times, tolerance, record);
     }
     return result;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <rocelab/fluid/detail/integrate.hpp>
+#include <rocelab/fluid/detail/integration.hpp>
 #include <span>
 
 namespace rocelab::inline v1::fluid {
@@ -26,6 +26,8 @@ public:
     TrajectoryWriter(const Bottleneck& model, std::size_t rows)
         : groups_(model), rows_(static_cast<Eigen::Index>(rows)), packet_(model.packet) {}
 
+    [[nodiscard]] Layout layout() const { return {groups_.size()}; }
+
     [[nodiscard]] Trajectory blank() const {
         const auto table = [&] { return Eigen::ArrayXXd(rows_, std::ssize(groups_.of_column)); };
         return {Eigen::ArrayXd(rows_), table(), table(), table(), table(), table()};
@@ -34,15 +36,15 @@ public:
     template <class Read>
     void write(Trajectory& result, std::size_t index, const Read& read) const {
         const auto row = static_cast<Eigen::Index>(index);
-        const Layout layout{groups_.size()};
+        const Layout at = layout();
         const double bits = Bits(packet_).value();
         result.queue_bytes[row] = read(0) * packet_.value();
         for (Eigen::Index column = 0; const std::size_t group : groups_.of_column) {
             result.rate_bps(row, column) = read(Layout::rate(group)) * bits;
-            result.target_rate_bps(row, column) = read(layout.target(group)) * bits;
-            result.alpha(row, column) = read(layout.alpha(group));
-            result.cnps(row, column) = read(layout.cnps(group));
-            result.marked_packets(row, column++) = read(layout.marked(group));
+            result.target_rate_bps(row, column) = read(at.target(group)) * bits;
+            result.alpha(row, column) = read(at.alpha(group));
+            result.cnps(row, column) = read(at.cnps(group));
+            result.marked_packets(row, column++) = read(at.marked(group));
         }
     }
 
@@ -61,13 +63,8 @@ inline Trajectory solve(const Bottleneck& model, std::span<const Time> times,
     detail::check_request(model, times, tolerance, 1);
     const detail::TrajectoryWriter writer(model, times.size());
     Trajectory result = writer.blank();
-    const detail::BottleneckEquations equations(model, detail::Parameters<double>(model));
-    detail::DelayStepper stepper(equations, tolerance);
-    const auto record = [&](std::size_t /*lane*/, std::size_t row, const auto& read) {
-        writer.write(result, row, read);
-    };
-    if (const auto failure = integrate(equations, stepper, times, record, [] { return true; }))
-        failure->raise();
+    integrate(model, detail::Parameters<double>(model), times, tolerance,
+              [&](std::size_t row, const auto& read) { writer.write(result, row, read); });
     return result;
 }
 

@@ -20,19 +20,30 @@ public:
     using Real = ValueOf<Scalar>;
     using Mask = MaskOf<Scalar>;
 
-    DelayStepper(const BottleneckEquations<Scalar>& equations, double tolerance)
-        : equations_(&equations),
+    /// No lane has started yet.
+    DelayStepper(const Bottleneck& model, double tolerance)
+        : equations_(model, Parameters<Scalar>(model)),
           tolerance_(tolerance),
-          delay_(value_of(equations.delay())),
-          length_(at_most(delay_, 1e-7)),
-          state_(equations.initial()),
+          state_(equations_.initial()),
           next_(state_),
           guess_(state_),
-          past_(equations.layout().delayed()),
+          past_(equations_.layout().delayed()),
           slopes_{state_, state_, state_, state_},
-          history_(std::span(state_).first(past_.size())),
-          jumps_(equations.kmax(), equations.delay()) {
+          history_(std::span(state_).first(past_.size())) {
         step_.variables.resize(state_.size());
+    }
+
+    /// Takes `lanes` to time 0. For the other lanes, `equations` must be as they were.
+    void start(BottleneckEquations<Scalar> equations, const Mask& lanes) {
+        equations_ = std::move(equations);
+        delay_ = value_of(equations_.delay());
+        now_ = select(lanes, Real(0.0), now_);
+        length_ = select(lanes, at_most(delay_, 1e-7), length_);
+        const State initial = equations_.initial();
+        for (std::size_t i = 0; i < state_.size(); ++i) state_[i] = select(lanes, initial[i], state_[i]);
+        slope_is_stale_ = slope_is_stale_ || lanes;
+        history_.restart(lanes);
+        jumps_.restart(equations_.kmax(), equations_.delay(), lanes);
     }
 
     /// Tries a step in each of `lanes`, and returns those in which it is taken.
@@ -58,6 +69,7 @@ public:
         return taken;
     }
 
+    [[nodiscard]] const BottleneckEquations<Scalar>& equations() const { return equations_; }
     /// The one last tried.
     [[nodiscard]] const Segment<Scalar>& step() const { return step_; }
     [[nodiscard]] const Real& now() const { return now_; }
@@ -70,7 +82,7 @@ private:
 
     /// In the lanes of `own`, the past that lies within this step comes from its last attempt.
     void slope(const Real& time, const State& state, const Mask& own, State& result) {
-        const Scalar then = time - equations_->delay();
+        const Scalar then = time - equations_.delay();
         const Mask within = own && then > now_;
         if (any(!within)) {
             const Segment<Scalar>& before = history_.at(value_of(then));
@@ -82,7 +94,7 @@ private:
             for (std::size_t i = 0; i < past_.size(); ++i)
                 past_[i] = select(within, step_.variables[i](x), past_[i]);
         }
-        equations_->slope(state, past_, jumps_.marking_all(), result);
+        equations_.slope(state, past_, jumps_.marking_all(), result);
     }
 
     void refresh_first_slope() {
@@ -98,7 +110,7 @@ private:
         for (std::size_t stage = 1; stage < nodes.size(); ++stage) {
             const Real reach = nodes[stage] * h;
             if (stage < 3) {
-                for (std::size_t i = 0; i < equations_->layout().acting(); ++i)
+                for (std::size_t i = 0; i < equations_.layout().acting(); ++i)
                     next_[i] = state_[i] + reach * slopes_[stage - 1][i];
             } else {
                 for (std::size_t i = 0; i < state_.size(); ++i)
@@ -140,18 +152,21 @@ private:
     /// Infinite if the error is not a number.
     [[nodiscard]] Real relative(const Scalar& error, std::size_t variable) const {
         using std::abs;
-        const Real size = abs(value_of(state_[variable])) + equations_->scale(variable);
-        Real worst = at_most(abs(value_of(error)) / size, HUGE_VAL);
-        if constexpr (has_derivatives) {
+        const Real size = abs(value_of(state_[variable])) + equations_.scale(variable);
+        const Real own = at_most(abs(value_of(error)) / size, HUGE_VAL);
+ if constexpr (has_derivatives) {
             // Where the equations have a kink (Kmin, the empty queue, the line rate), the slopes of
             // the derivatives jump. Only short steps get those right, and a picosecond is enough.
-            if (step_.length < 1e-12) return worst;
+            if (step_.length < 1e-12) return own;
+ Real worst = own;
             for (std::size_t n = 0; n < error.slopes.size(); ++n)
                 worst = at_least(abs(error.slopes[n]) / (abs(state_[variable].slopes[n]) + size),
                                  worst);
-        }
-        return worst;
-    }
+ return worst;
+ } else {
+ return own;
+}
+ }
 
     static Real growth(const Real& error) {
         using std::cbrt;
@@ -163,7 +178,7 @@ private:
         history_.add(step_, lanes, now_ - delay_);
         Mask moved{};
         for (std::size_t i = 0; i < state_.size(); ++i) {
-            const Scalar value = equations_->confined(i, next_[i]);
+            const Scalar value = equations_.confined(i, next_[i]);
             moved = moved || value_of(value) != value_of(next_[i]);
             state_[i] = select(lanes, value, state_[i]);
             slopes_[0][i] = select(lanes, slopes_[3][i], slopes_[0][i]);
@@ -184,12 +199,12 @@ private:
         }
     }
 
-    const BottleneckEquations<Scalar>* equations_;
+    BottleneckEquations<Scalar> equations_;
     double tolerance_;
-    Real delay_;
+    Real delay_ = 0.0;
     Real now_ = 0.0;
-    Real length_;
-    Mask slope_is_stale_ = !Mask{};
+    Real length_ = 0.0;
+    Mask slope_is_stale_{};
     State state_;
     State next_;
     State guess_;

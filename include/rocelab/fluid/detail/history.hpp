@@ -19,6 +19,8 @@ public:
 
     explicit Track(std::size_t variables) : variables_(variables) {}
 
+    void clear() { oldest_ = found_ = end_ = 0; }
+
     /// Returns the room for its cubics.
     std::span<Cubic<Number>> add(const Step& step, double oldest_needed) {
         while (oldest_ + 1 < end_ && this->step(oldest_ + 1).start < oldest_needed) ++oldest_;
@@ -75,9 +77,15 @@ public:
     /// Keeps the variables that `initial` has. Before time 0 they stand at those values.
     explicit History(std::span<const Scalar> initial)
         : tracks_(lane_count<Scalar>, Track<LaneOf<Scalar>>(initial.size())) {
-        found_.start = -2.0;
-        for (const Scalar& value : initial) found_.variables.push_back({{value, 0.0, 0.0, 0.0}});
-        add(found_, found_.start < 0.0, found_.start);
+        before_.start = -2.0;  // longer ago than any delay
+        for (const Scalar& value : initial) before_.variables.push_back({{value, 0.0, 0.0, 0.0}});
+        found_ = before_;
+        restart(!MaskOf<Scalar>{});
+    }
+
+    void restart(const MaskOf<Scalar>& lanes) {
+        for_each_lane(lanes, [&](std::size_t lane) { tracks_[lane].clear(); });
+        add(before_, lanes, before_.start);
     }
 
     void add(const Segment<Scalar>& step, const MaskOf<Scalar>& lanes, const Real& oldest_needed) {
@@ -87,7 +95,10 @@ public:
                                   lane_of(oldest_needed, lane));
             for (std::size_t i = 0; i < room.size(); ++i) room[i] = step.variables[i].in_lane(lane);
         });
-        found_until_ = select(lanes, at_most(found_until_, step.start), found_until_);
+        // A step that outlasts the delay is the next to be looked up, which this saves fetching.
+        const MaskOf<Scalar> is_next = lanes && oldest_needed > step.start;
+        if (any(is_next)) found_.take(step, is_next);
+        found_until_ = select(is_next, Real(HUGE_VAL), select(lanes, at_most(found_until_, step.start), found_until_));
     }
 
     /// Holds until the next call. For a time past the last step, it is that step.
@@ -112,8 +123,9 @@ private:
     }
 
     std::vector<Track<LaneOf<Scalar>>> tracks_;
+    Segment<Scalar> before_;
     Segment<Scalar> found_;
-    Real found_until_ = 0.0;
+    Real found_until_ = HUGE_VAL;
 };
 
 }

@@ -14,7 +14,15 @@ class MarkingJumps {
 public:
     using Mask = MaskOf<Scalar>;
 
-    MarkingJumps(const Scalar& kmax, const Scalar& delay) : kmax_(kmax), delay_(delay) {}
+    /// Forgets the past of `lanes`.
+    void restart(const Scalar& kmax, const Scalar& delay, const Mask& lanes) {
+        kmax_ = kmax;
+        delay_ = delay;
+        next_ = select(lanes, Scalar(HUGE_VAL), next_);
+        above_ = above_ && !lanes;
+        marking_all_ = marking_all_ && !lanes;
+        for_each_lane(lanes, [&](std::size_t lane) { due_[lane].clear(); });
+    }
 
     /// Infinity if none is due.
     [[nodiscard]] const Scalar& next() const { return next_; }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <rocelab/fluid/bottleneck.hpp>
+#include <rocelab/fluid/detail/scalar_traits.hpp>
 
 namespace rocelab::inline v1::fluid::detail {
 
@@ -9,6 +10,8 @@ namespace rocelab::inline v1::fluid::detail {
 inline constexpr std::array parameter_names{
     "g",    "rai",  "timer", "byte_counter", "cnp_interval", "alpha_interval",
     "kmin", "kmax", "pmax",  "delay"};
+
+inline const char* name_of(Parameter parameter) { return parameter_names.at(static_cast<std::size_t>(parameter)); }
 
 /// Calls `visit` with each parameter's field, in the order of `Parameter`.
 template <class Model, class Visitor>
@@ -29,6 +32,11 @@ public:
     Scalar& operator[](Parameter name) { return values_.at(static_cast<std::size_t>(name)); }
     const Scalar& operator[](Parameter name) const {
         return values_.at(static_cast<std::size_t>(name));
+    }
+
+    void set_lane(std::size_t lane, const Parameters<double>& member) {
+        using detail::set_lane;
+        for (std::uint8_t index = 0; Scalar& value : values_) set_lane(value, lane, member[Parameter{index++}]);
     }
 
     void copy_to(Bottleneck& model) const {

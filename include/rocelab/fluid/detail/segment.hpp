@@ -43,6 +43,16 @@ struct Segment {
     [[nodiscard]] ValueOf<Scalar> end() const { return start + length; }
     /// A time past the end gives more than 1, at which the cubics extrapolate.
     [[nodiscard]] Scalar share(const Scalar& time) const { return (time - start) / length; }
+
+    /// Copies `lanes` of as many variables as this has.
+    void take(const Segment& other, const MaskOf<Scalar>& lanes) {
+        start = select(lanes, other.start, start);
+        length = select(lanes, other.length, length);
+        for (std::size_t i = 0; i < variables.size(); ++i) {
+            for (std::size_t n = 0; n < variables[i].powers.size(); ++n)
+                variables[i].powers[n] = select(lanes, other.variables[i].powers[n], variables[i].powers[n]);
+        }
+    }
 };
 
 }
