@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from . import dcbx, link
     from ._bottleneck import Bottleneck, FixedPoint, Stability
     from ._check import check
+    from ._ensemble import Ensemble
     from ._findings import Finding, Report
     from ._fit.file import read_fit
     from ._fit.fit import fit
@@ -38,6 +39,7 @@ __all__ = [
     "CustomFabric",
     "Dcqcn",
     "Ecn",
+    "Ensemble",
     "FabricFile",
     "FatTree",
     "Finding",
@@ -102,6 +104,7 @@ _IMPORTED_ON_USE = (
     "._sonic.profile",
     "._sonic.export",
     "._trajectory",
+    "._ensemble",
     "._fit.file",
     "._fit.fit",
 )
