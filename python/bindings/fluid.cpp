@@ -36,8 +36,11 @@ public:
     void put(std::size_t member, const Trajectory& found) const {
         [&](const auto&... tables) {
             std::size_t n = 0;
-            (std::copy_n(tables.data(), tables.size(), starts_.at(n++) + static_cast<Eigen::Index>(member) * tables.size()), ...);
-        }(found.queue_bytes, found.rate_bps, found.target_rate_bps, found.alpha, found.cnps, found.marked_packets);
+            (std::copy_n(tables.data(), tables.size(),
+                         starts_.at(n++) + static_cast<Eigen::Index>(member) * tables.size()),
+             ...);
+        }(found.queue_bytes, found.rate_bps, found.target_rate_bps, found.alpha, found.cnps,
+          found.marked_packets);
     }
 
     [[nodiscard]] py::list done() const { return arrays_; }
@@ -67,18 +70,21 @@ void check_signals() {
 }
 
 /// Without `vectors` it takes the path of a processor that has none, to compare the two.
-py::list solve_ensemble(const Bottleneck& model, const std::vector<std::pair<Parameter, Numbers>>& varied,
+py::list solve_ensemble(const Bottleneck& model,
+                        const std::vector<std::pair<Parameter, Numbers>>& varied,
                         const Numbers& seconds, double tolerance, int threads, bool vectors) {
     const auto times = to_times(seconds);
     std::vector<Sweep> sweeps;
     sweeps.reserve(varied.size());
     for (const auto& [parameter, values] : varied)
         sweeps.push_back({parameter, {values.data(), values.data() + values.size()}});
-    const EnsembleOptions options{.tolerance = tolerance, .threads = threads, .poll = check_signals};
+    const EnsembleOptions options{
+        .tolerance = tolerance, .threads = threads, .poll = check_signals};
     const auto members = detail::members_of(model, sweeps, times, options);
     const Arrays arrays(model, members.size(), times.size());
-    detail::EnsembleJob job{&model, members, times, tolerance,
-                            [&](std::size_t member, const Trajectory& found) { arrays.put(member, found); }};
+    detail::EnsembleJob job{
+        &model, members, times, tolerance,
+        [&](std::size_t member, const Trajectory& found) { arrays.put(member, found); }};
     {
         const py::gil_scoped_release unlocked;
         run_on_threads(job, vectors ? detail::best_worker() : detail::scalar_worker(), options);
@@ -101,8 +107,8 @@ void bind_fluid(py::module_& module) {
         .def_readwrite("red", &Bottleneck::red)
         .def_readwrite("dcqcn", &Bottleneck::dcqcn)
         .def("solve", &solve_at)
-.def("ensemble", &solve_ensemble)
-.def_static("ensemble_instructions", [] { return detail::best_worker().instructions; })
+        .def("ensemble", &solve_ensemble)
+        .def_static("ensemble_instructions", [] { return detail::best_worker().instructions; })
         .def("check", &Bottleneck::check)
         .def("fixed_point",
              [](const Bottleneck& model) {

@@ -54,7 +54,7 @@ public:
           timer_rate_(1.0 / timer_),
           counter_(tuning.byte_counter / packet.value()),
           counter_rate_(1.0 / counter_),
- cnp_interval_(tuning.cnp_interval),
+          cnp_interval_(tuning.cnp_interval),
           most_cuts_(1.0 / cnp_interval_),
           alpha_interval_(tuning.alpha_interval),
           steps_(static_cast<unsigned>(fast_recovery_steps)) {}
@@ -114,7 +114,8 @@ private:
     [[nodiscard]] Counter counter(const Scalar& marks) const {
         using std::exp;
         const Scalar none = exp(-marks);
-        return {detail::select(marks > 1e-4, marks * none / at_least_one(marks), 1.0 - marks * (0.5 - marks * (1.0 / 12))),
+        return {detail::select(marks > 1e-4, marks * none / at_least_one(marks),
+                               1.0 - marks * (0.5 - marks * (1.0 / 12))),
                 power(none, steps_)};
     }
 

@@ -39,9 +39,9 @@ inline DifferentiatedTrajectory differentiate(const Bottleneck& model,
         std::array<double, at_once> units{};
         for (std::size_t n = 0; n < count; ++n)
             values[by[first + n]].slopes[n] = units[n] = detail::size_of(by[first + n], model);
-        
+
         std::vector<Number> state(writer.layout().size());
-        const auto record = [&]( std::size_t row, const auto& read) {
+        const auto record = [&](std::size_t row, const auto& read) {
             for (std::size_t i = 0; i < state.size(); ++i) state[i] = read(i);
             writer.write(result.value, row, [&](std::size_t i) { return state[i].value; });
             for (std::size_t n = 0; n < count; ++n)

@@ -40,7 +40,8 @@ public:
         now_ = select(lanes, Real(0.0), now_);
         length_ = select(lanes, at_most(delay_, 1e-7), length_);
         const State initial = equations_.initial();
-        for (std::size_t i = 0; i < state_.size(); ++i) state_[i] = select(lanes, initial[i], state_[i]);
+        for (std::size_t i = 0; i < state_.size(); ++i)
+            state_[i] = select(lanes, initial[i], state_[i]);
         slope_is_stale_ = slope_is_stale_ || lanes;
         history_.restart(lanes);
         jumps_.restart(equations_.kmax(), equations_.delay(), lanes);
@@ -154,19 +155,19 @@ private:
         using std::abs;
         const Real size = abs(value_of(state_[variable])) + equations_.scale(variable);
         const Real own = at_most(abs(value_of(error)) / size, HUGE_VAL);
- if constexpr (has_derivatives) {
+        if constexpr (has_derivatives) {
             // Where the equations have a kink (Kmin, the empty queue, the line rate), the slopes of
             // the derivatives jump. Only short steps get those right, and a picosecond is enough.
             if (step_.length < 1e-12) return own;
- Real worst = own;
+            Real worst = own;
             for (std::size_t n = 0; n < error.slopes.size(); ++n)
                 worst = at_least(abs(error.slopes[n]) / (abs(state_[variable].slopes[n]) + size),
                                  worst);
- return worst;
- } else {
- return own;
-}
- }
+            return worst;
+        } else {
+            return own;
+        }
+    }
 
     static Real growth(const Real& error) {
         using std::cbrt;

@@ -49,7 +49,9 @@ void work_on(EnsembleJob& job) {
         });
         integration.start(values, filled > 0.0);
     };
-    const auto record = [&](std::size_t lane, std::size_t row, const auto& read) { writer.write(results[lane], row, read); };
+    const auto record = [&](std::size_t lane, std::size_t row, const auto& read) {
+        writer.write(results[lane], row, read);
+    };
     const auto keep_going = [&] { return !job.stopped.load(std::memory_order_relaxed); };
 
     for (fill(!MaskOf<Scalar>{}); integration.is_running() && keep_going();) {
@@ -71,11 +73,15 @@ struct Baseline {
 // Only these two functions are compiled for wider instructions, with the stepping inlined into
 // them. Whatever the linker may share with other callers stays baseline code.
 struct Avx2 {
-    [[gnu::target("avx2,fma"), gnu::flatten]] static auto run(const auto& stepping) { return stepping(); }
+    [[gnu::target("avx2,fma"), gnu::flatten]] static auto run(const auto& stepping) {
+        return stepping();
+    }
 };
 
 struct Avx512 {
-    [[gnu::target("avx512f,avx512dq,fma"), gnu::flatten]] static auto run(const auto& stepping) { return stepping(); }
+    [[gnu::target("avx512f,avx512dq,fma"), gnu::flatten]] static auto run(const auto& stepping) {
+        return stepping();
+    }
 };
 
 #endif

@@ -98,7 +98,8 @@ public:
         // A step that outlasts the delay is the next to be looked up, which this saves fetching.
         const MaskOf<Scalar> is_next = lanes && oldest_needed > step.start;
         if (any(is_next)) found_.take(step, is_next);
-        found_until_ = select(is_next, Real(HUGE_VAL), select(lanes, at_most(found_until_, step.start), found_until_));
+        found_until_ = select(is_next, Real(HUGE_VAL),
+                              select(lanes, at_most(found_until_, step.start), found_until_));
     }
 
     /// Holds until the next call. For a time past the last step, it is that step.

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <rocelab/fluid/detail/delay_stepper.hpp>
 #include <span>
 #include <utility>
@@ -49,9 +48,11 @@ public:
         const auto groups = static_cast<double>(stepper_.equations().layout().groups);
         while (keep_going()) {
             const Mask taken = stepper_.advance(running_);
-            for_each_lane(taken && due_ <= stepper_.now(), [&](std::size_t lane) { read_step(lane, record); });
+            for_each_lane(taken && due_ <= stepper_.now(),
+                          [&](std::size_t lane) { read_step(lane, record); });
             work_ = work_ + groups;
-            const Mask ended = running_ && (!(due_ < HUGE_VAL) || work_ > most_work || stepper_.stalled());
+            const Mask ended =
+                running_ && (!(due_ < HUGE_VAL) || work_ > most_work || stepper_.stalled());
             running_ = running_ && !ended;
             if (any(ended)) return ended;
         }
@@ -61,15 +62,18 @@ public:
     /// Throws if a lane that has ended did not reach the last time.
     void check_complete(std::size_t lane) const {
         rocelab::detail::require(rows_[lane] == times_.size(), "{} at {:.3}",
-            lane_of(work_, lane) > most_work ? "the limit of steps is reached" : "the tolerance cannot be met",
-            lane_of(stepper_.now(), lane) * 1_s);
+                                 lane_of(work_, lane) > most_work ? "the limit of steps is reached"
+                                                                  : "the tolerance cannot be met",
+                                 lane_of(stepper_.now(), lane) * 1_s);
     }
 
 private:
     using Real = ValueOf<Scalar>;
     static constexpr double most_work = 1e8;  // steps times groups: about half a minute
 
-    [[nodiscard]] double time_of(std::size_t row) const { return row < times_.size() ? times_[row].value() : HUGE_VAL; }
+    [[nodiscard]] double time_of(std::size_t row) const {
+        return row < times_.size() ? times_[row].value() : HUGE_VAL;
+    }
 
     template <class Record>
     void read_step(std::size_t lane, const Record& record) {
@@ -80,7 +84,8 @@ private:
         for (; time_of(row) <= start + length; ++row) {
             const double x = (time_of(row) - start) / length;
             record(lane, row, [&](std::size_t variable) {
-                return stepper_.equations().confined(variable, step.variables[variable].in_lane(lane)(x));
+                return stepper_.equations().confined(variable,
+                                                     step.variables[variable].in_lane(lane)(x));
             });
         }
         set_lane(due_, lane, time_of(row));
@@ -90,17 +95,20 @@ private:
     std::span<const Time> times_;
     DelayStepper<Scalar> stepper_;
     std::array<std::size_t, lane_count<Scalar>> rows_{};  // the next to be read
-    Real due_ = HUGE_VAL;  // its time
+    Real due_ = HUGE_VAL;                                 // its time
     Real work_ = 0.0;
     Mask running_{};
 };
 
 /// Solves a scalar that has only one lane.
 template <class Scalar, class Record>
-void integrate(const Bottleneck& model, const Parameters<Scalar>& values, std::span<const Time> times, double tolerance, const Record& record) {
+void integrate(const Bottleneck& model, const Parameters<Scalar>& values,
+               std::span<const Time> times, double tolerance, const Record& record) {
     Integration<Scalar> integration(model, times, tolerance);
     integration.start(values, true);
-    integration.run([&](std::size_t /*lane*/, std::size_t row, const auto& read) { record(row, read); }, [] { return true; });
+    integration.run(
+        [&](std::size_t /*lane*/, std::size_t row, const auto& read) { record(row, read); },
+        [] { return true; });
     integration.check_complete(0);
 }
 

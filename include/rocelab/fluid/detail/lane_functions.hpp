@@ -59,7 +59,9 @@ Lanes<Vectors, R...> log1p(const Lanes<Vectors, R...>& x) {
     // 1 + x is 2^exponent times a factor from sqrt(1/2) to sqrt(2).
     constexpr auto least_factor = std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
     const Number shifted = (1.0 + x).bits_plus(std::bit_cast<std::uint64_t>(1.0) - least_factor);
-    const Number exponent = shifted.bits_right(fraction_bits).bits_plus(std::bit_cast<std::uint64_t>(0x1p52)) - (0x1p52 + exponent_bias);
+    const Number exponent =
+        shifted.bits_right(fraction_bits).bits_plus(std::bit_cast<std::uint64_t>(0x1p52)) -
+        (0x1p52 + exponent_bias);
     const Number factor = shifted.bits_masked((1ULL << fraction_bits) - 1).bits_plus(least_factor);
     const Number excess = select(exponent != 0.0, factor - 1.0, x);
     const Number s = excess / (2.0 + excess);  // the factor's logarithm is 2 atanh(s)

@@ -30,7 +30,8 @@ struct alignas(sizeof(Vector)) Registers {  // NOLINT(*-special-member-functions
     template <std::size_t>
     using Each = const Vector&;
 
-    Vector r[sizeof...(R)]{};  // NOLINT(*-c-arrays): a template argument could lose the vector's size
+    Vector
+        r[sizeof...(R)]{};  // NOLINT(*-c-arrays): a template argument could lose the vector's size
 
     Registers() = default;
     Registers(Each<R>... vectors) : r{vectors...} {}
@@ -49,14 +50,21 @@ struct LaneMask : Registers<typename Vectors::Words, R...> {
     using Registers<Words, R...>::Registers;
 
     friend LaneMask operator!(const LaneMask& a) { return {~a.r[R]...}; }
-    friend LaneMask operator&&(const LaneMask& a, const LaneMask& b) { return {(a.r[R] & b.r[R])...}; }
-    friend LaneMask operator||(const LaneMask& a, const LaneMask& b) { return {(a.r[R] | b.r[R])...}; }
-    friend LaneMask operator!=(const LaneMask& a, const LaneMask& b) { return {(a.r[R] ^ b.r[R])...}; }
+    friend LaneMask operator&&(const LaneMask& a, const LaneMask& b) {
+        return {(a.r[R] & b.r[R])...};
+    }
+    friend LaneMask operator||(const LaneMask& a, const LaneMask& b) {
+        return {(a.r[R] | b.r[R])...};
+    }
+    friend LaneMask operator!=(const LaneMask& a, const LaneMask& b) {
+        return {(a.r[R] ^ b.r[R])...};
+    }
     friend LaneMask operator==(const LaneMask& a, const LaneMask& b) { return !(a != b); }
 
     template <class Numbers>
     [[nodiscard]] Numbers select(const Numbers& yes, const Numbers& no) const {
-        return Numbers::from_bits((Words(yes.r[R]) & this->r[R]) | (Words(no.r[R]) & ~this->r[R])...);
+        return Numbers::from_bits((Words(yes.r[R]) & this->r[R]) |
+                                  (Words(no.r[R]) & ~this->r[R])...);
     }
 
     [[nodiscard]] bool any() const { return union_of((this->r[R] | ...), elements) != 0; }
@@ -97,7 +105,8 @@ struct Lanes : Registers<typename Vectors::Doubles, R...> {
 
     friend double lane_of(const Lanes& x, std::size_t lane) {
         double value = 0;
-        std::memcpy(&value, reinterpret_cast<const std::byte*>(x.r) + lane * sizeof value, sizeof value);
+        std::memcpy(&value, reinterpret_cast<const std::byte*>(x.r) + lane * sizeof value,
+                    sizeof value);
         return value;
     }
     friend void set_lane(Lanes& x, std::size_t lane, double value) {
@@ -116,18 +125,31 @@ struct Lanes : Registers<typename Vectors::Doubles, R...> {
     friend Mask operator>(const Lanes& a, const Lanes& b) { return b < a; }
 
     // These compile to less than a mask and a selection do.
-    friend Lanes at_least(const Lanes& x, const Lanes& bound) { return {(x.r[R] > bound.r[R] ? x.r[R] : bound.r[R])...}; }
-    friend Lanes at_most(const Lanes& x, const Lanes& bound) { return {(x.r[R] < bound.r[R] ? x.r[R] : bound.r[R])...}; }
+    friend Lanes at_least(const Lanes& x, const Lanes& bound) {
+        return {(x.r[R] > bound.r[R] ? x.r[R] : bound.r[R])...};
+    }
+    friend Lanes at_most(const Lanes& x, const Lanes& bound) {
+        return {(x.r[R] < bound.r[R] ? x.r[R] : bound.r[R])...};
+    }
 
     // These take each number as an unsigned integer.
-    [[nodiscard]] Lanes bits_masked(std::uint64_t kept) const { return from_bits(Words(this->r[R]) & kept...); }
-    [[nodiscard]] Lanes bits_plus(std::uint64_t added) const { return from_bits(Words(this->r[R]) + added...); }
-    [[nodiscard]] Lanes bits_left(unsigned places) const { return from_bits(Words(this->r[R]) << places...); }
-    [[nodiscard]] Lanes bits_right(unsigned places) const { return from_bits(Words(this->r[R]) >> places...); }
+    [[nodiscard]] Lanes bits_masked(std::uint64_t kept) const {
+        return from_bits(Words(this->r[R]) & kept...);
+    }
+    [[nodiscard]] Lanes bits_plus(std::uint64_t added) const {
+        return from_bits(Words(this->r[R]) + added...);
+    }
+    [[nodiscard]] Lanes bits_left(unsigned places) const {
+        return from_bits(Words(this->r[R]) << places...);
+    }
+    [[nodiscard]] Lanes bits_right(unsigned places) const {
+        return from_bits(Words(this->r[R]) >> places...);
+    }
 };
 
 template <class Vectors, std::size_t... R>
-inline constexpr std::size_t lane_count<Lanes<Vectors, R...>> = sizeof...(R) * Lanes<Vectors, R...>::width;
+inline constexpr std::size_t lane_count<Lanes<Vectors, R...>> =
+    sizeof...(R) * Lanes<Vectors, R...>::width;
 
 using Lanes256 = Lanes<Vectors256, 0, 1>;
 using Lanes512 = Lanes<Vectors512, 0, 1>;

@@ -11,7 +11,9 @@ inline constexpr std::array parameter_names{
     "g",    "rai",  "timer", "byte_counter", "cnp_interval", "alpha_interval",
     "kmin", "kmax", "pmax",  "delay"};
 
-inline const char* name_of(Parameter parameter) { return parameter_names.at(static_cast<std::size_t>(parameter)); }
+inline const char* name_of(Parameter parameter) {
+    return parameter_names.at(static_cast<std::size_t>(parameter));
+}
 
 /// Calls `visit` with each parameter's field, in the order of `Parameter`.
 template <class Model, class Visitor>
@@ -36,7 +38,8 @@ public:
 
     void set_lane(std::size_t lane, const Parameters<double>& member) {
         using detail::set_lane;
-        for (std::uint8_t index = 0; Scalar& value : values_) set_lane(value, lane, member[Parameter{index++}]);
+        for (std::uint8_t index = 0; Scalar & value : values_)
+            set_lane(value, lane, member[Parameter{index++}]);
     }
 
     void copy_to(Bottleneck& model) const {

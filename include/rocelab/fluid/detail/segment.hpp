@@ -50,7 +50,8 @@ struct Segment {
         length = select(lanes, other.length, length);
         for (std::size_t i = 0; i < variables.size(); ++i) {
             for (std::size_t n = 0; n < variables[i].powers.size(); ++n)
-                variables[i].powers[n] = select(lanes, other.variables[i].powers[n], variables[i].powers[n]);
+                variables[i].powers[n] =
+                    select(lanes, other.variables[i].powers[n], variables[i].powers[n]);
         }
     }
 };
