@@ -34,9 +34,13 @@ def main() -> int:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))
     if options.htsim:
         print_table(peers.HEADER, peers.against_htsim(options.htsim.resolve(), targets))
-    import tightness  # last, since it makes this process large
+    # Last, since they make this process large.
+    import one_bottleneck
+    import tightness
 
     print_table(tightness.HEADER, tightness.rows())
+    print_table(one_bottleneck.EULER_HEADER, one_bottleneck.against_euler(targets))
+    print_table(one_bottleneck.ENSEMBLE_HEADER, one_bottleneck.ensembles(targets))
     return int(targets.missed)
 
 
