@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .. import _core
 from .._core import InputError
 
-TIME, QUEUE, RATE = "time_s", "queue_bytes", "rate_bps"
+TIME, QUEUE, RATE, TARGET = "time_s", "queue_bytes", "rate_bps", "target_rate_bps"
 COUNTERS = ("cnps", "marked_packets")
 
 # Each quantity is named as in `Trajectory`.
@@ -15,9 +15,10 @@ SPELLINGS = {
     TIME: r"t|time|timestamp|elapsed(_time)?",
     QUEUE: r"q|qlen|backlog|queue(_?(length|len|depth|size|occupancy))?",
     RATE: r"(sending_|tx_)?rate|rc|throughput|flow|sender",
+    TARGET: r"target_rate|rt",
     "alpha": r"alpha",
     "cnps": r"cnps?|rp_cnp_handled|np_cnp_sent",
-    "marked_packets": r"marked_packets|(ecn_)?marks|np_ecn_marked_roce_packets",
+    "marked_packets": r"marked(_packets)?|(ecn_)?marks|np_ecn_marked_roce_packets",
 }
 PATTERNS = {
     quantity: re.compile(
@@ -31,6 +32,7 @@ EXAMPLES = {
     TIME: "time_us or time (ms)",
     QUEUE: "queue_bytes, queue (KB) or queue_packets",
     RATE: "rate0_gbps or rate0 (Mb/s)",
+    TARGET: "target_rate0_gbps",
 }
 UNIT_WORDS = {
     "seconds?|secs": "s",
@@ -72,7 +74,7 @@ def _scale(quantity: str, unit: str) -> float | None:
         unit = unit.lower()
     for words, symbol in UNIT_WORDS.items():
         unit = re.sub(words, symbol, unit, flags=re.IGNORECASE)
-    parse = {TIME: _core.parse_time, QUEUE: _core.parse_size, RATE: _core.parse_rate}[quantity]
+    parse = {TIME: _core.parse_time, QUEUE: _core.parse_size}.get(quantity, _core.parse_rate)
     with suppress(InputError):
         return parse(f"1 {unit}") if unit.isprintable() else None
     return None

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._bottleneck import Bottleneck
 from .._core import InputError, format_rate
 from .._files import at_place
-from .columns import COUNTERS, QUEUE, RATE
+from .._trajectory import Trajectory
+from .columns import COUNTERS, QUEUE, RATE, TARGET, Column
 from .sheet import Floats
 from .trace import Series, Trace
 
@@ -30,6 +31,16 @@ def _scatter(values: Floats) -> float:
     return float(np.median(abs(np.diff(values, 2)))) / (0.6745 * 6**0.5)
 
 
+def _with_mean_rate(series: list[Series]) -> list[Series]:
+    """Flows that start alike differ only by chance, and the model is of their mean."""
+    rates = [each for each in series if each.column.quantity == RATE]
+    if len(rates) < 2 or not all(np.array_equal(each.time, rates[0].time) for each in rates):
+        return series
+    values = np.mean([each.values for each in rates], axis=0)
+    mean = Series(f"mean rate of {len(rates)} flows", Column(RATE), rates[0].time, values)
+    return [each for each in series if each not in rates] + [mean]
+
+
 class Experiment:
     """`starts` are the initial rates that the model lacks, to be fitted with the parameters."""
 
@@ -38,6 +49,8 @@ class Experiment:
         self.speed, self._packet = cast(float, model.speed), cast(float, model.packet)
         with at_place(trace.name):
             self.series = list(self._matched(trace))
+        if trace.simulated:
+            self.series = _with_mean_rate(self.series)
         self.starts = [] if model.initial_rates or trace.simulated else list(self._starts())
         if len(self.starts) > MOST_FITTED_STARTS:
             self.model = self.model_with({}, [start.rate_bps for start in self.starts])
@@ -54,7 +67,12 @@ class Experiment:
 
     def scale_of(self, series: Series) -> float:
         """How much it varies, but above 0 even if it is flat."""
-        least = {QUEUE: self._packet, RATE: self.speed / 1e3, "alpha": 1e-3}
+        least = {
+            QUEUE: self._packet,
+            RATE: self.speed / 1e3,
+            TARGET: self.speed / 1e3,
+            "alpha": 1e-3,
+        }
         return max(float(series.values.std()), least.get(series.column.quantity, 1))
 
     def predict(self, model: Bottleneck, series: Sequence[Series]) -> list[Floats]:
@@ -73,7 +91,7 @@ class Experiment:
             for each in series
         ]
 
-    def _observe(self, course: Any, times: Floats, series: Series) -> Floats:
+    def _observe(self, course: Trajectory, times: Floats, series: Series) -> Floats:
         column = series.column
         table, rows = getattr(course, column.quantity), np.searchsorted(times, series.time)
         if table.ndim == 1:

@@ -12,7 +12,7 @@ from .experiment import Experiment
 from .problem import Problem
 from .ranges import REACH, Bounds, free_names, ranges_of
 from .result import Comparison, Fit, quantity_text
-from .search import Minimum, follows, is_noise, search
+from .search import Minimum, follows, only_noise, search
 from .trace import Source, Trace, read_trace
 from .uncertainty import Block, Uncertainty, uncertainty
 
@@ -51,7 +51,8 @@ def _at_ends(problem: Problem, best: Minimum) -> Iterator[tuple[int, bool]]:
 
 def _failure(problem: Problem, best: Minimum, spread: Uncertainty) -> str | None:
     if not best.settled:
-        return "it was still moving at the limit of evaluations"
+        far = "" if follows(problem, best) else ", and does not follow the trace"
+        return f"the model was still moving at the limit of evaluations{far}"
     if not follows(problem, best):
         return (
             "the best model found does not follow the trace; check the units, the flows, their "
@@ -68,15 +69,10 @@ def _caveats(problem: Problem, best: Minimum) -> Iterator[str]:
         if not is_open:
             name, value = problem.names[n], problem.values(best.x)[n]
             yield f"{name} is held at its bound of {quantity_text(name, value)}"
-    triples = zip(
-        problem.series, problem.noises(best.residuals), best.residuals, problem.scales, strict=True
-    )
-    if any(
-        not noise.accumulates and not is_noise(rows, scale) for _, noise, rows, scale in triples
-    ):
+    if not only_noise(problem, best.residuals):
         yield (
             "the residuals are correlated; the intervals allow for that as noise, "
-            "but not for a bias of the model"
+            "but not for a bias of the model or a local minimum"
         )
 
 

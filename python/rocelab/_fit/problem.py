@@ -14,6 +14,7 @@ from .sheet import Floats
 from .trace import LEAST_SAMPLES, Series
 
 LEAST_NOISE = 1e-5  # of a series' scale; about the solver's own error
+UNIT_ROOT = 20  # Dickey and Fuller's 1% point for n (1 - rho) of a random walk
 NUDGE = 1e-3
 
 
@@ -21,9 +22,8 @@ def rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def persistence(values: Floats) -> float:
-    """The correlation of each value with the next."""
-    return float(values[1:] @ values[:-1] / (values @ values)) if values.any() else 0
+def correlation(values: Floats, lag: int) -> float:
+    return float(values[lag:] @ values[:-lag] / (values @ values)) if values.any() else 0
 
 
 class Noise(NamedTuple):
@@ -111,7 +111,8 @@ class Problem:
         """What the residuals say of each series' noise."""
         found = []
         for series, scale, rows in zip(self.series, self.scales, residuals, strict=True):
-            accumulates = series.column.quantity in COUNTERS and persistence(rows) > 0.5
+            walks = correlation(rows, 1) > max(0.5, 1 - UNIT_ROOT / len(rows))
+            accumulates = walks and series.column.quantity in COUNTERS
             deviation = rms(Noise(1, accumulates).weigh(series, rows))
             found.append(Noise(max(deviation, LEAST_NOISE * scale), accumulates))
         return found

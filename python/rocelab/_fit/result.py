@@ -24,6 +24,7 @@ LISTED = 6
 UNITS = {  # of each quantity as it is shown: a label, a unit and its size
     "queue_bytes": ("queue", "KB", 1e3),
     "rate_bps": ("rate", "Gb/s", 1e9),
+    "target_rate_bps": ("target rate", "Gb/s", 1e9),
     "alpha": ("alpha", "", 1),
     "cnps": ("CNPs", "", 1),
     "marked_packets": ("marked packets", "", 1),

@@ -1,21 +1,23 @@
 """Maximum likelihood with an unknown noise for each series, from several starts."""
 
-from collections.abc import Iterator
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.special import chdtrc
 
 from .._core import InputError
-from .problem import LEAST_NOISE, Noise, Problem, persistence, rms
+from .problem import LEAST_NOISE, Noise, Problem, correlation, rms
 from .sheet import Floats
 
-SCATTER = np.log(5)  # further starts lie within this of the first
+FAR, NEAR = 10, 3
+DRAWS = 64
 HORIZONS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
 ROUGH, FINE = 1e-3, 1e-6
 MOST_REWEIGHINGS = 10
-AGREEING = 3  # so many starts that end in one place end the search
+LAGS = 10
 
 
 class Minimum(NamedTuple):
@@ -24,11 +26,29 @@ class Minimum(NamedTuple):
     cost: float
     settled: bool
 
+    def rank(self) -> float:
+        """Of two that are as good as equal, the settled one comes first."""
+        return self.cost - self.settled
 
-def is_noise(residuals: Floats, scale: float) -> bool:
+
+def _is_white(residuals: Floats, scale: float) -> bool:
+    """By Box and Pierce's test."""
+    if rms(residuals) < 100 * LEAST_NOISE * scale:
+        return True
+    statistic = len(residuals) * sum(correlation(residuals, lag) ** 2 for lag in range(1, LAGS + 1))
+    return bool(chdtrc(LAGS, statistic) > 1e-4)
+
+
+def only_noise(problem: Problem, residuals: list[Floats]) -> bool:
     """Whether nothing is left in them that a better fit could follow."""
-    chance = 3 / np.sqrt(len(residuals))
-    return persistence(residuals) < chance or rms(residuals) < 100 * LEAST_NOISE * scale
+    unscaled = [noise._replace(deviation=1) for noise in problem.noises(residuals)]
+    return all(map(_is_white, problem.weighed(unscaled, residuals), problem.scales))
+
+
+def _cost(problem: Problem, residuals: list[Floats]) -> float:
+    """The negative log-likelihood, with each series' noise at its likeliest."""
+    pairs = zip(residuals, problem.scales, strict=True)
+    return sum(len(rows) * math.log(max(rms(rows), LEAST_NOISE * scale)) for rows, scale in pairs)
 
 
 def _descend(
@@ -73,9 +93,7 @@ def _minimise(problem: Problem, x: Floats, evaluations: int) -> Minimum:
         if evaluations <= 0 or (settled and np.ptp(changes) < 0.02):
             break
         tolerance = FINE
-    pairs = zip(residuals, problem.scales, strict=True)
-    cost = sum(len(rows) * np.log(max(rms(rows), LEAST_NOISE * scale)) for rows, scale in pairs)
-    return Minimum(x, residuals, float(cost), settled)
+    return Minimum(x, residuals, _cost(problem, residuals), settled)
 
 
 def _follow(problem: Problem, x: Floats, evaluations: int) -> Floats:
@@ -85,32 +103,37 @@ def _follow(problem: Problem, x: Floats, evaluations: int) -> Floats:
     return x
 
 
-def _minima(problem: Problem, restarts: int, evaluations: int) -> Iterator[Minimum]:
-    yield _minimise(problem, problem.start, evaluations)
-    random = np.random.default_rng(1)
-    shared = np.arange(len(problem.start)) < len(problem.names)
-    low = np.maximum(problem.low, problem.start - SCATTER * shared)
-    high = np.minimum(problem.high, problem.start + SCATTER * shared)
-    for restart in range(restarts):
-        x = random.uniform(low, high) if restart else problem.start
-        with suppress(InputError):  # not every draw is a valid model
-            problem.models(x)
-            if restart % 2 == 0:
-                x = _follow(problem, x, evaluations)
-            yield _minimise(problem, x, evaluations)
+def _draw(problem: Problem, centre: Floats, factor: float, random: np.random.Generator) -> Floats:
+    """Of many random points within `factor` of `centre`, the best for the traces' beginning."""
+    reach = np.log(factor) * (np.arange(len(centre)) < len(problem.names))
+    low, high = np.maximum(problem.low, centre - reach), np.minimum(problem.high, centre + reach)
+    beginning = problem.beginning(HORIZONS[1])
+
+    def cost(x: Floats) -> float:
+        try:
+            return _cost(beginning, beginning.residuals(x))
+        except InputError:  # not every draw is a valid model
+            return np.inf
+
+    draws: list[Floats] = [random.uniform(low, high) for _ in range(DRAWS)]
+    return min(draws, key=cost)
 
 
 def search(problem: Problem, restarts: int, evaluations: int) -> Minimum:
+    """Further starts lie by turns far round the first, and near the best end so far."""
     problem.residuals(problem.start)  # if the model refuses this, the user should hear why
-    found: list[Minimum] = []
-    for minimum in _minima(problem, restarts, evaluations):
-        found.append(minimum)
-        lowest = min(each.cost for each in found)
-        alike = [each for each in found if each.cost < lowest + 0.5]
-        best = min(alike, key=lambda each: (not each.settled, each.cost))
-        only_noise = all(map(is_noise, best.residuals, problem.scales))
-        if best.settled and (only_noise or (len(alike) >= AGREEING and follows(problem, best))):
+    best = _minimise(problem, problem.start, evaluations)
+    random = np.random.default_rng(1)
+    for restart in range(restarts):
+        if best.settled and only_noise(problem, best.residuals):
             break
+        centre, factor = (best.x, NEAR) if restart % 2 else (problem.start, FAR)
+        x = _draw(problem, centre, factor, random)
+        with suppress(InputError):
+            problem.models(x)
+            if restart % 4 < 2:
+                x = _follow(problem, x, evaluations)
+            best = min(best, _minimise(problem, x, evaluations), key=Minimum.rank)
     return best
 
 
@@ -119,9 +142,9 @@ def follows(problem: Problem, minimum: Minimum) -> bool:
     leaves only noise, and is far off on none."""
     pairs = list(zip(minimum.residuals, problem.scales, strict=True))
     levels = [abs(series.values.mean()) for series in problem.series]
-    close = [rms(rows) < 0.7 * scale for rows, scale in pairs]
+    close = [rms(rows) < 0.9 * scale for rows, scale in pairs]
     far = [
         rms(rows) > max(2 * scale, level / 4)
         for (rows, scale), level in zip(pairs, levels, strict=True)
     ]
-    return not any(far) and (any(close) or all(is_noise(*pair) for pair in pairs))
+    return not any(far) and (any(close) or only_noise(problem, minimum.residuals))
