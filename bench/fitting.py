@@ -62,8 +62,20 @@ def packet_bias(model: rocelab.Bottleneck, free: tuple[str, ...]) -> None:
         else "fixed"
         for name, r in ratios.items()
     ]
-    converged = sum(fit.converged for fit in fits)
-    print(f"| {model.flows} | {' | '.join(cells)} | {converged} of 5 |", flush=True)
+    assert all(fit.converged for fit in fits)
+    print(f"| {model.flows} | {' | '.join(cells)} |", flush=True)
+
+
+def mean_bias(model: rocelab.Bottleneck) -> None:
+    runs = [packet_run(model, seed) for seed in range(1, 21)]
+    rates = pd.concat(run.rate_series for run in runs).groupby("time_ns")["rate_bps"].mean()
+    queue = pd.concat(run.queue_series for run in runs).groupby("time_ns")["queue_bytes"].mean()
+    start = model.replace(packet="1062B", initial_rates=[model.speed] * model.flows)
+    fit = rocelab.fit(start, pd.concat([rates, queue], axis=1).iloc[1:], FREE)
+    g, rai, timer = (fit.values[name] / TRUTH[name] for name in FREE)
+    print(
+        f"| {model.flows}, mean of 20 runs | {g:.2f} | {rai:.2f} | {timer:.2f} | {rai / timer:.2f} |"
+    )
 
 
 if __name__ == "__main__":
@@ -77,3 +89,4 @@ if __name__ == "__main__":
     for bottleneck in (rocelab.Bottleneck(), TEN):
         packet_bias(bottleneck, FREE)
         packet_bias(bottleneck, ("g", "rai"))
+        mean_bias(bottleneck)

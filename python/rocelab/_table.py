@@ -53,6 +53,8 @@ class Table:
         if not any("," in cell for cell in cells):
             return "."
         shown = {marks[0] for marks in map(_marks, cells) if len(marks) == 1}
+        if not shown and self.separator == "," and any("." in cell for cell in cells):
+            return "."
         return shown.pop() if len(shown) == 1 else None
 
     @cached_property

@@ -158,6 +158,9 @@ def test_a_result_of_the_packet_solver_is_a_trace(tmp_path):
         lambda t: t.to_csv(index=False, sep=";", decimal=","),
         lambda t: t.to_csv(index=False, sep=";", decimal=",", float_format="%.3f"),
         lambda t: t.to_csv(index=False, float_format="{:,.3f}".format),
+        lambda t: (
+            t.astype(dict.fromkeys(t.columns[:1], int)).map("{:,}".format).to_csv(index=False)
+        ),
         lambda t: t.to_csv(sep="\t").upper(),
         lambda t: t.to_csv(
             index=False, header=["Time (µs)", "Queue [B]", "Flow 1 (Gb/s)", "Flow 2 (Gbit/s)"]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._core import InputError
 from .._dumps import lines_of
-from .._files import refuse_larger
+from .._files import read_text, refuse_larger
 from .._table import find_table
 from .columns import TIME, quantity_of
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 MOST_BYTES = 50_000_000
+MOST_LINES = 2_000_000
 MOST_COLUMNS = 1024
 HEADER_WITHIN = 1000
 GAPS = {"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -59,6 +60,8 @@ def _checked(sheet: Sheet) -> Sheet:
 
 def read_sheet(path: Path, warnings: list[str]) -> Sheet:
     refuse_larger(path, MOST_BYTES)
+    if read_text(path).count("\n") > MOST_LINES:
+        raise InputError(f"{path}: it has more than the limit of {MOST_LINES:,} lines")
     lines = lines_of(path)
     if not (table := find_table(lines, _is_header, HEADER_WITHIN)):
         first = next((line for _, line in lines if line), None)
@@ -66,7 +69,8 @@ def read_sheet(path: Path, warnings: list[str]) -> Sheet:
             f"{path}: no line names both a time and a series, as time_us,queue_bytes,rate0_gbps "
             f"would; {f'it starts with {first!r:.80}' if first else 'it is empty'}"
         )
-    if table.separator == ";" and table.decimal_mark is None:
+    points = ("." in cell and cell[-1].isdigit() for _, row in table.rows for cell in row)
+    if table.separator == ";" and table.decimal_mark is None and not any(points):
         table.decimal_mark = ","  # which is why a spreadsheet writes semicolons
         warnings.append(f"{path}: its commas are taken as decimal marks")
 
