@@ -121,8 +121,11 @@ private:
 
     static Scalar power(const Scalar& base, unsigned exponent) {
         Scalar result = 1.0;
-        for (Scalar square = base; exponent > 0; exponent /= 2, square = square * square)
+        Scalar square = base;
+        for (; exponent > 0; exponent /= 2) {
             if (exponent % 2 == 1) result = result * square;
+            square = square * square;
+        }
         return result;
     }
 

@@ -38,7 +38,7 @@ public:
         };
         Eigen::Matrix<double, 3, 5> jacobian;
         jacobian << row(slope.current / share), row(slope.target / share), row(slope.alpha);
-        flow_ = {jacobian.leftCols(3), Eigen::MatrixXd::Zero(3, 3), model.delay.value()};
+        flow_ = {.now = jacobian.leftCols<3>(), .delay = model.delay.value()};
         flow_.before.col(0) = jacobian.col(4);
         by_marks_ = jacobian.col(3);
         marks_by_rate_ = Bytes(model.speed * 1_s).value() * model.red.pmax /
@@ -46,29 +46,27 @@ public:
     }
 
     /// One flow, at a fixed marking probability.
-    [[nodiscard]] const DelaySystem& flow() const { return flow_; }
+    [[nodiscard]] const DelaySystem<3>& flow() const { return flow_; }
 
     /// Equal flows and their queue, for which p stands.
-    [[nodiscard]] DelaySystem closed() const {
-        DelaySystem system{Eigen::MatrixXd::Zero(4, 4), Eigen::MatrixXd::Zero(4, 4), flow_.delay};
-        system.now.topLeftCorner(3, 3) = flow_.now;
-        system.before.topLeftCorner(3, 3) = flow_.before;
+    [[nodiscard]] DelaySystem<4> closed() const {
+        DelaySystem<4> system{.delay = flow_.delay};
+        system.now.topLeftCorner<3, 3>() = flow_.now;
+        system.before.topLeftCorner<3, 3>() = flow_.before;
         const double scale = std::sqrt(marks_by_rate_ / by_marks_.norm());
         system.now(3, 0) = marks_by_rate_ / scale;
-        system.before.topRightCorner(3, 1) = scale * by_marks_;
+        system.before.topRightCorner<3, 1>() = scale * by_marks_;
         return system;
     }
 
     /// The crossover, and the phase margin there in radians.
     [[nodiscard]] std::pair<double, double> margin(double delay) const {
-        DelaySystem flow = flow_;
+        DelaySystem<3> flow = flow_;
         flow.delay = delay;
         // The loop's gain, without the queue's integration and the delay of the marks.
         const auto response = [&](double frequency) {
-            const Eigen::MatrixXcd input = by_marks_.cast<Complex>();
-            const Eigen::MatrixXcd state =
-                flow.characteristic({0, frequency}).partialPivLu().solve(input);
-            return -marks_by_rate_ * state(0, 0);
+            const Eigen::Matrix3cd inverse = flow.characteristic({0, frequency}).inverse();
+            return -marks_by_rate_ * inverse.row(0).lazyProduct(by_marks_).value();
         };
         const auto amplifies = [&](double exponent) {
             return std::abs(response(std::exp(exponent))) > std::exp(exponent);
@@ -79,8 +77,8 @@ public:
     }
 
 private:
-    DelaySystem flow_;
-    Eigen::MatrixXd by_marks_;
+    DelaySystem<3> flow_;
+    Eigen::Vector3d by_marks_;
     double marks_by_rate_ = 0;  // dp/dt for each fair share too much from every flow
 };
 

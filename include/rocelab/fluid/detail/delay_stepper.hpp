@@ -154,19 +154,16 @@ private:
     [[nodiscard]] Real relative(const Scalar& error, std::size_t variable) const {
         using std::abs;
         const Real size = abs(value_of(state_[variable])) + equations_.scale(variable);
-        const Real own = at_most(abs(value_of(error)) / size, HUGE_VAL);
+        Real worst = at_most(abs(value_of(error)) / size, HUGE_VAL);
         if constexpr (has_derivatives) {
             // Where the equations have a kink (Kmin, the empty queue, the line rate), the slopes of
             // the derivatives jump. Only short steps get those right, and a picosecond is enough.
-            if (step_.length < 1e-12) return own;
-            Real worst = own;
+            if (step_.length < 1e-12) return worst;
             for (std::size_t n = 0; n < error.slopes.size(); ++n)
                 worst = at_least(abs(error.slopes[n]) / (abs(state_[variable].slopes[n]) + size),
                                  worst);
-            return worst;
-        } else {
-            return own;
         }
+        return worst;
     }
 
     static Real growth(const Real& error) {

@@ -11,18 +11,20 @@ namespace rocelab::inline v1::fluid::detail {
 
 using Complex = std::complex<double>;
 
-/// dx/dt = now x(t) + before x(t - delay).
+/// dx/dt = now x(t) + before x(t - delay). Up to a size of 4, Eigen inverts by cofactors, which
+/// compiles far faster than a decomposition.
+template <int Size>
 struct DelaySystem {
-    Eigen::MatrixXd now;
-    Eigen::MatrixXd before;
+    using Matrix = Eigen::Matrix<double, Size, Size>;
+    using ComplexMatrix = Eigen::Matrix<Complex, Size, Size>;
+
+    Matrix now = Matrix::Zero();
+    Matrix before = Matrix::Zero();
     double delay = 0;
 
     /// Singular at the characteristic roots.
-    [[nodiscard]] Eigen::MatrixXcd characteristic(Complex s) const {
-        Eigen::MatrixXcd matrix =
-            -(now.cast<Complex>() + std::exp(-s * delay) * before.cast<Complex>());
-        matrix.diagonal().array() += s;
-        return matrix;
+    [[nodiscard]] ComplexMatrix characteristic(Complex s) const {
+        return s * Matrix::Identity() - now - std::exp(-s * delay) * before;
     }
 
     /// The leading roots, rightmost first; of a complex pair, the upper one.
@@ -45,7 +47,7 @@ private:
     /// The system as an ordinary one in its history at Chebyshev nodes, with the delay as the unit
     /// of time.
     [[nodiscard]] Eigen::MatrixXd collocation() const {
-        const Eigen::Index size = now.rows();
+        const Eigen::Index size = Size;
         const auto node = [](int index) { return std::cos(std::numbers::pi * index / nodes) / 2; };
         const auto weight = [](int index) {
             return (index % nodes == 0 ? 2.0 : 1.0) * (index % 2 == 0 ? 1 : -1);
@@ -69,9 +71,9 @@ private:
     /// Newton's method on the determinant, whose logarithmic derivative is a trace.
     [[nodiscard]] Complex refined(Complex s) const {
         for (int step = 0; step < 6; ++step) {
-            Eigen::MatrixXcd slope = delay * std::exp(-s * delay) * before.cast<Complex>();
-            slope.diagonal().array() += 1;
-            const Complex change = 1.0 / characteristic(s).partialPivLu().solve(slope).trace();
+            const ComplexMatrix slope = Matrix::Identity() + delay * std::exp(-s * delay) * before;
+            const ComplexMatrix inverse = characteristic(s).inverse();
+            const Complex change = 1.0 / inverse.lazyProduct(slope).trace();
             if (!std::isfinite(std::abs(change))) break;
             s -= change;
         }
