@@ -21,7 +21,8 @@ foreach(suite IN LISTS suites)
 endforeach()
 target_include_directories(rocelab_tests PRIVATE .)
 target_compile_definitions(rocelab_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_link_libraries(rocelab_tests PRIVATE rocelab::rocelab rocelab_warnings doctest::doctest)
+target_link_libraries(rocelab_tests
+  PRIVATE rocelab::rocelab Eigen3::Eigen Threads::Threads rocelab_warnings doctest::doctest)
 
 add_test(NAME examples_and_closed_forms COMMAND rocelab_tests --test-suite-exclude=properties)
 add_test(NAME properties COMMAND rocelab_tests --test-suite=properties)
