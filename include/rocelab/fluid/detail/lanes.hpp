@@ -30,14 +30,14 @@ struct alignas(sizeof(Vector)) Registers {  // NOLINT(*-special-member-functions
     template <std::size_t>
     using Each = const Vector&;
 
-    Vector
-        r[sizeof...(R)]{};  // NOLINT(*-c-arrays): a template argument could lose the vector's size
+    // As a template's argument, a vector could lose its size.
+    Vector r[sizeof...(R)]{};  // NOLINT(*-c-arrays)
 
     Registers() = default;
     Registers(Each<R>... vectors) : r{vectors...} {}
     // GCC makes the default copies in narrow pieces, on which the wide loads that follow stall.
     Registers(const Registers& other) : r{other.r[R]...} {}
-    Registers& operator=(const Registers& other) {  // NOLINT(cert-oop54-cpp)
+    Registers& operator=(const Registers& other) {  // NOLINT(*-self-assignment, cert-oop54-cpp)
         ((r[R] = other.r[R]), ...);
         return *this;
     }

@@ -80,8 +80,8 @@ private:
         set_lane(next_, lane, due_[lane].empty() ? Number(HUGE_VAL) : due_[lane].front());
     }
 
-    Scalar kmax_;
-    Scalar delay_;
+    Scalar kmax_ = 0.0;
+    Scalar delay_ = 0.0;
     Scalar next_ = HUGE_VAL;
     Mask above_{};
     Mask marking_all_{};  // what `above_` was one delay ago
