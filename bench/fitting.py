@@ -73,9 +73,8 @@ def mean_bias(model: rocelab.Bottleneck) -> None:
     start = model.replace(packet="1062B", initial_rates=[model.speed] * model.flows)
     fit = rocelab.fit(start, pd.concat([rates, queue], axis=1).iloc[1:], FREE)
     g, rai, timer = (fit.values[name] / TRUTH[name] for name in FREE)
-    print(
-        f"| {model.flows}, mean of 20 runs | {g:.2f} | {rai:.2f} | {timer:.2f} | {rai / timer:.2f} |"
-    )
+    cells = " | ".join(f"{ratio:.2f}" for ratio in (g, rai, timer, rai / timer))
+    print(f"| {model.flows}, mean of 20 runs | {cells} |")
 
 
 if __name__ == "__main__":

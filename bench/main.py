@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import accuracy
+import fluid_solver
 import peers
 from measure import CASES, ROCELAB, Targets, median_of, print_table
 
@@ -30,6 +31,8 @@ def main() -> int:
     print_table(("Case", "M packet-hops", "CPU, memory", "M packet-hops per CPU s"), own_speed())
     if options.cases:
         print_table(accuracy.HEADER, accuracy.against_ns3(options.cases, targets))
+    print_table(fluid_solver.SPEED_HEADER, fluid_solver.speed(targets))
+    print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
     if options.ns3:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))
     if options.htsim:

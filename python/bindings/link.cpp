@@ -22,6 +22,7 @@ void bind_link(py::module_& module) {
         .def("check", &FecCode::check)
         .def("correctable", &FecCode::correctable)
         .def("data_bits", &FecCode::data_bits)
+        .def("codewords_touched", &FecCode::codewords_touched)
         .def("latency", &FecCode::latency);
     py::class_<BitErrors>(module, "BitErrors")
         .def(py::init([](double ber, std::optional<double> burst, bool precoding) {

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <rocelab/fluid/solver.hpp>
 #include <rocelab/packet/solver.hpp>
 
 #include "bindings.hpp"
@@ -8,12 +9,13 @@ namespace {
 using namespace rocelab;
 
 /// `progress(share_done, simulated_seconds)` may be None. It returns False to interrupt the run.
-Result simulate(const Scenario& scenario, std::uint64_t seed, const py::object& progress) {
+Result simulate(const Scenario& scenario, bool as_fluid, std::uint64_t seed,
+                const py::object& progress) {
     using Clock = std::chrono::steady_clock;
     // Taking the GIL can mean a wait of milliseconds, so it is done only now and then.
     constexpr std::chrono::milliseconds period(50);
     auto due = Clock::now() + period;
-    const auto poll = [&](const packet::Progress& state) {
+    const auto poll = [&](const Progress& state) {
         if (Clock::now() < due) return true;
         const py::gil_scoped_acquire locked;
         due = Clock::now() + period;
@@ -22,7 +24,8 @@ Result simulate(const Scenario& scenario, std::uint64_t seed, const py::object& 
                progress(state.share_delivered, to_time(state.now)).cast<bool>();
     };
     const py::gil_scoped_release unlocked;
-    return packet::simulate(scenario, {.seed = seed, .progress = poll});
+    const RunOptions options{.seed = seed, .progress = poll};
+    return as_fluid ? fluid::simulate(scenario, options) : packet::simulate(scenario, options);
 }
 
 }

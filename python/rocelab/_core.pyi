@@ -158,5 +158,5 @@ class Result:
     def ns3_pfc(self) -> str: ...
 
 def simulate(
-    scenario: Scenario, seed: int, progress: Callable[[float, float], bool] | None, /
+    scenario: Scenario, fluid: bool, seed: int, progress: Callable[[float, float], bool] | None, /
 ) -> Result: ...

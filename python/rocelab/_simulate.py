@@ -11,7 +11,7 @@ from ._result import Result
 if TYPE_CHECKING:
     from ._spec.scenario import Scenario
 
-SOLVERS = ("packet",)
+SOLVERS = ("packet", "fluid")
 
 
 class InputWarning(UserWarning):
@@ -36,11 +36,12 @@ def run_job(
     if solver not in SOLVERS:
         raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
     with at_place(job.source):
-        return Result._from_core(_core.simulate(job.core, checked_seed(seed), progress), job)
+        found = _core.simulate(job.core, solver == "fluid", checked_seed(seed), progress)
+        return Result._from_core(found, job)
 
 
 def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Result:
-    """Runs a scenario. One seed gives one result.
+    """Runs a scenario on the "packet" or the "fluid" solver. One seed gives one result.
 
     The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
     scenario is not valid; otherwise `result.summary["status"]` says why it ended.

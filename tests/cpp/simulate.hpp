@@ -1,14 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <rocelab/packet/options.hpp>
 #include <rocelab/scenario/result.hpp>
+#include <rocelab/scenario/run_options.hpp>
 
 #include "support.hpp"
 
 /// `packet::simulate`, compiled once for all tests. `window` overrides the solver's own choice.
-Result simulate(const Scenario& scenario, const packet::Options& options = {},
+Result simulate(const Scenario& scenario, const RunOptions& options = {},
                 std::optional<Picoseconds> window = {});
+
+/// `fluid::simulate`, likewise.
+Result simulate_fluid(const Scenario& scenario, const RunOptions& options = {});
 
 /// Without rate control, so that only the buffers and links shape the result.
 inline Scenario uncontrolled(Topology topology, std::vector<Traffic> traffic) {

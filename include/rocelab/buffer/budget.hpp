@@ -31,7 +31,7 @@ inline BufferBudget budget(const SharedBuffer::Params& params,
     double groups = 0;
     for (const SharedBuffer::Port& port : ports) {
         port.check();
-        const double shares = SharedBuffer::shares(params, port);
+        const double shares = detail::buffer_shares(params, port);
         result.reserves += shares * params.reserve;
         result.headroom_wanted += shares * port.headroom;
         groups += shares;

@@ -33,6 +33,17 @@ concept BufferPolicy =
         { buffer.release(frame) } -> std::same_as<bool>;
     };
 
+namespace detail {
+
+struct BufferLookahead;
+
+/// How many reserves, and private headrooms, are set aside for a port.
+double buffer_shares(const auto& params, const auto& port) {
+    return params.budget_per_port ? 1 : port.lossless.value_or(params.lossless).size();
+}
+
+}
+
 /// A shared-memory switch buffer. A lossless priority is counted per ingress port: it fills its
 /// reserve, then the shared pool up to a threshold, and then pauses the sender and takes what is
 /// still in flight into its headroom. A lossy priority is dropped by its egress queue's length.
@@ -79,16 +90,11 @@ public:
 
     static constexpr Bytes largest = 128_GiB;
 
-    /// How many reserves, and private headrooms, are set aside for a port.
-    static double shares(const Params& params, const Port& port) {
-        return params.budget_per_port ? 1 : port.lossless.value_or(params.lossless).size();
-    }
-
     /// What reserves and headroom take out of the buffer; the rest is the shared pool.
     static Bytes set_aside(const Params& params, std::span<const Port> ports) {
         Bytes total = params.shared_headroom.value_or(0_B);
         for (const Port& port : ports) {
-            total += shares(params, port) *
+            total += detail::buffer_shares(params, port) *
                      (params.reserve + (params.shared_headroom ? 0_B : port.headroom));
         }
         return total;
@@ -173,20 +179,15 @@ public:
         return true;
     }
 
-    /// Whether these frames could all come in, with none leaving, and meet neither a pause nor a
-    /// drop. No port brings more than `port_limit` bytes of cells. Takes time in the port count.
-    [[nodiscard]] bool can_absorb(std::int64_t frames, std::int64_t bytes,
-                                  std::int64_t port_limit) const {
-        const std::int64_t growth = bytes + frames * (cell_ - 1);
-        return pausing_ == 0 && growth < free_ &&
-               lossy_fits(growth, lossy_bytes_, free_ - growth) &&
-               least_margin(free_ - growth, std::min(growth, port_limit)) > 0;
+    /// The fluid face: what an ingress may hold while `shared_bytes` of the pool are in use.
+    [[nodiscard]] double pause_threshold(std::uint32_t ingress, int priority,
+                                         double shared_bytes) const {
+        return static_cast<double>(
+            reserve_ + threshold(groups_[index_of({ingress, priority})], free_at(shared_bytes)));
     }
-
-    /// A hint that frames of this priority are about to come.
-    void prefetch(int priority) const {
-        for (std::size_t port = 0; port < ports_; port += 2)
-            detail::prefetch_line(&groups_[index_of({0, priority}) + port]);
+    /// And what a lossy egress queue may hold.
+    [[nodiscard]] double drop_threshold(double shared_bytes) const {
+        return static_cast<double>((free_at(shared_bytes) * lossy_alpha_) >> alpha_bits);
     }
 
     [[nodiscard]] std::int64_t pool_bytes() const { return pool_; }
@@ -202,6 +203,8 @@ public:
     }
 
 private:
+    friend struct detail::BufferLookahead;
+
     /// One priority of one ingress port: a priority group.
     struct Group {
         std::int64_t held = 0;  ///< in the reserve and the shared pool
@@ -221,6 +224,26 @@ private:
     }
     static std::int32_t fixed_point(double alpha) {
         return static_cast<std::int32_t>(std::lround(std::ldexp(alpha, alpha_bits)));
+    }
+
+    /// Whether these frames could all come in, with none leaving, and meet neither a pause nor a
+    /// drop. No port brings more than `port_limit` bytes of cells. Takes time in the port count.
+    [[nodiscard]] bool can_absorb(std::int64_t frames, std::int64_t bytes,
+                                  std::int64_t port_limit) const {
+        const std::int64_t growth = bytes + frames * (cell_ - 1);
+        return pausing_ == 0 && growth < free_ &&
+               lossy_fits(growth, lossy_bytes_, free_ - growth) &&
+               least_margin(free_ - growth, std::min(growth, port_limit)) > 0;
+    }
+
+    /// A hint that frames of this priority are about to come.
+    void prefetch(int priority) const {
+        for (std::size_t port = 0; port < ports_; port += 2)
+            detail::prefetch_line(&groups_[index_of({0, priority}) + port]);
+    }
+
+    [[nodiscard]] std::int64_t free_at(double shared_bytes) const {
+        return static_cast<std::int64_t>(std::max(static_cast<double>(pool_) - shared_bytes, 0.0));
     }
 
     bool take_headroom(Group& group, std::int64_t bytes) {
@@ -285,6 +308,15 @@ private:
     std::int64_t lossy_bytes_ = 0;
     std::int64_t free_headroom_ = unlimited;
     std::int64_t least_headroom_ = unlimited;
+};
+
+/// The packet solver's shortcuts through a `SharedBuffer`.
+struct detail::BufferLookahead {
+    static bool can_absorb(const SharedBuffer& buffer, std::int64_t frames, std::int64_t bytes,
+                           std::int64_t port_limit) {
+        return buffer.can_absorb(frames, bytes, port_limit);
+    }
+    static void prefetch(const SharedBuffer& buffer, int priority) { buffer.prefetch(priority); }
 };
 
 }

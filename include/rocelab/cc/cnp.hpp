@@ -41,6 +41,11 @@ public:
         return state.last + delay_;
     }
 
+    /// Marks before this time cause no new CNP.
+    [[nodiscard]] Picoseconds deaf_until(const State& state) const {
+        return remember_marks_ ? state.last : state.last + interval_;
+    }
+
 private:
     Picoseconds interval_{};
     Picoseconds delay_{};

@@ -70,8 +70,7 @@ inline double frame_loss_ratio(const FecCode& code, const BitErrors& errors, Byt
     detail::require_within("frame", frame, 1_B, 65535_B);
     const double uncorrectable = codeword_errors(code, errors).uncorrectable;
     if (!code.enabled()) return -std::expm1(-Bits(frame).value() * errors.hazard());
-    const double codewords = code.interleave + Bits(frame + 20_B).value() / code.data_bits();
-    return -std::expm1(codewords * std::log1p(-uncorrectable));
+    return -std::expm1(code.codewords_touched(frame) * std::log1p(-uncorrectable));
 }
 
 /// The highest BER that keeps the frame loss ratio to `target`. `errors` supplies the bursts.

@@ -86,6 +86,11 @@ struct FecCode {
         return blocks > 0 ? 256 * blocks : k * symbol_bits;
     }
 
+    /// The mean number of codewords in the blocks that a frame or its 20 B gap touches.
+    [[nodiscard]] double codewords_touched(Bytes frame) const {
+        return interleave + Bits(frame + 20_B).value() / data_bits();
+    }
+
     /// The time that the interleaved codewords take to arrive.
     [[nodiscard]] Time block_time(Rate speed) const {
         return interleave * data_bits() * 1_bit / speed;

@@ -26,6 +26,8 @@ public:
         return probability_ > 0 && random.uniform() < probability_;
     }
 
+    [[nodiscard]] double probability() const { return probability_; }
+
 private:
     double probability_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <rocelab/link/detail/curve.hpp>
 #include <rocelab/link/fec.hpp>
 #include <string>
 #include <vector>
@@ -28,50 +29,6 @@ public:
         std::string module{};  ///< a label
     };
 
-    /// A figure that is constant within each of a series of spans, from time 0.
-    class Curve {
-    public:
-        /// The value holds from `start` on, in picoseconds.
-        void extend(double start, double value) {
-            spans_.push_back({start, value, spans_.empty() ? 0 : integral(start)});
-        }
-
-        [[nodiscard]] double value(double time) const { return span_at(time).value; }
-        [[nodiscard]] double integral(double time) const {
-            const Span& span = span_at(time);
-            return span.integral + span.value * (time - span.start);
-        }
-
-        /// When the integral from `time` on reaches `amount`; infinity if never.
-        [[nodiscard]] double time_after(double time, double amount) const {
-            const double goal = integral(time) + amount;
-            const Span& span =
-                *std::prev(std::ranges::upper_bound(spans_, goal, {}, &Span::integral));
-            return span.value > 0 ? std::max(time, span.start + (goal - span.integral) / span.value)
-                                  : HUGE_VAL;
-        }
-
-    private:
-        struct Span {
-            double start;
-            double value;
-            double integral;  // up to its start
-        };
-
-        [[nodiscard]] const Span& span_at(double time) const {
-            return *std::prev(std::ranges::upper_bound(spans_, time, {}, &Span::start));
-        }
-
-        std::vector<Span> spans_;
-    };
-
-    /// Per codeword, or without FEC per bit.
-    struct Curves {
-        Curve hazard;  ///< minus the log of the chance that it gets through
-        Curve corrected;
-        Curve uncorrectable;
-    };
-
     Phy() = default;
 
     explicit Phy(Params params) {
@@ -86,10 +43,14 @@ public:
         return data_ ? data_->params : ideal;
     }
     [[nodiscard]] Time latency() const { return data_ ? data_->params.latency : 0_s; }
+
+private:
+    friend class PhyLoss;
+    using Curves = detail::PhyCurves;
+
     /// Null if it is ideal.
     [[nodiscard]] const Curves* curves() const { return data_ ? &data_->curves : nullptr; }
 
-private:
     struct Data {
         Params params;
         Curves curves;

@@ -32,6 +32,20 @@ public:
         return now >= safe_until_ && examine(now, bytes, random);
     }
 
+    /// The fluid face: the share of such frames that is lost, from `now` until `next_change`.
+    [[nodiscard]] double loss_ratio(Picoseconds now, Bytes frame) const {
+        if (phy_.curves() == nullptr) return flat_.probability();
+        const FecCode& fec = phy_.params().fec;
+        const double exposed = fec.enabled() ? fec.codewords_touched(frame) : Bits(frame).value();
+        return -std::expm1(std::log1p(-flat_.probability()) -
+                           exposed * phy_.curves()->hazard.value(static_cast<double>(now.count())));
+    }
+    [[nodiscard]] Picoseconds next_change(Picoseconds now) const {
+        if (phy_.curves() == nullptr) return never;
+        const double next = phy_.curves()->hazard.next_change(static_cast<double>(now.count()));
+        return std::isfinite(next) ? Picoseconds(std::llround(next)) : never;
+    }
+
     /// From time 0 on, busy or idle. Failures that were drawn count as they fell; the others, and
     /// corrections, by their expected number.
     [[nodiscard]] CodewordCounts counts(Picoseconds until) const {
@@ -70,7 +84,7 @@ private:
 
     /// The codewords of the failed block, and those expected to fail from its end until `time`.
     [[nodiscard]] double failed_up_to(double time) const {
-        const Phy::Curve& ratio = phy_.curves()->uncorrectable;
+        const detail::Curve& ratio = phy_.curves()->uncorrectable;
         const double later =
             per_picosecond_ * (ratio.integral(std::max(time, bad_end_)) - ratio.integral(bad_end_));
         if (bad_end_ == bad_start_) return later;

@@ -96,7 +96,46 @@ public:
         if (account.credit > 0) account.credit -= cost;
     }
 
+    using PerQueue = std::array<double, priority_count>;
+
+    /// The fluid face: how much of `capacity` each queue gets, given what each wants, in one unit.
+    /// `frames` are their usual frame sizes, which matter only `by_frames`.
+    [[nodiscard]] PerQueue divide(double capacity, PerQueue wanted, const PerQueue& frames) const {
+        for (Queues left = strict_; !left.empty(); left.erase(left.highest())) {
+            double& grant = wanted[static_cast<std::size_t>(left.highest())];
+            capacity -= grant = std::min(grant, capacity);
+        }
+        PerQueue weights{};
+        for (std::size_t queue = 0; queue < weights.size(); ++queue)
+            weights[queue] = accounts_[queue].quantum * (frame_cost_ > 0 ? frames[queue] : 1);
+        for (const Queues tier : {weighted_, Queues::all() - weighted_ - strict_})
+            capacity = fill(capacity, tier, weights, wanted);
+        return wanted;
+    }
+
 private:
+    /// Weighted max-min shares. Cuts `wanted` down to them, and returns the capacity that is left.
+    static double fill(double capacity, Queues hungry, const PerQueue& weights, PerQueue& wanted) {
+        const auto of = [](auto& table, int queue) -> auto& {
+            return table[static_cast<std::size_t>(queue)];
+        };
+        while (!hungry.empty()) {
+            double total = 0;
+            for (const int queue : hungry) total += of(weights, queue);
+            const double level = total > 0 ? std::max(capacity, 0.0) / total : 0;
+            const Queues before = hungry;
+            for (const int queue : before) {
+                if (of(wanted, queue) > level * of(weights, queue)) continue;
+                capacity -= of(wanted, queue);
+                hungry.erase(queue);
+            }
+            if (hungry != before) continue;
+            for (const int queue : hungry) of(wanted, queue) = level * of(weights, queue);
+            return 0;
+        }
+        return capacity;
+    }
+
     static constexpr std::int32_t round_bytes = 16384;
     static constexpr std::int32_t credit_per_byte = 1024;
 

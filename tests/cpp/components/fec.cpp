@@ -134,6 +134,7 @@ TEST_CASE("a bad spell loses frames only while it lasts, and codewords count whe
 
 TEST_CASE("a drifting BER is geometric between its points") {
     const Phy phy({.fec = FecCode::rs544(), .ber_over_time = {{0_s, 1e-4}, {2_s, 4e-4}}});
-    CHECK(phy.curves()->uncorrectable.value(1e12) ==
-          near(codeword_errors(FecCode::rs544(), {2e-4}).uncorrectable, 0.04));
+    CHECK(PhyLoss(phy, 400_Gbps).loss_ratio(1s, 64_B) ==
+          near(frame_loss_ratio(FecCode::rs544(), {2e-4}, 64_B), 0.04));
+}).uncorrectable, 0.04));
 }

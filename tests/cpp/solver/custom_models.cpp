@@ -36,18 +36,16 @@ struct LoseListed {
     }
 };
 
-struct OwnModels : packet::Models {
+struct OwnModels : Models {
     std::map<NodeId, std::set<int>> losses;  // the frames that a node loses, counted from 0
 
     static HalfRate controller(const NicConfig& /*nic*/) { return {}; }
-    static MarkAll marker(const packet::PortInfo& /*port*/, const Red::Params& /*params*/) {
-        return {};
-    }
+    static MarkAll marker(const PortInfo& /*port*/, const Red::Params& /*params*/) { return {}; }
     static EndlessBuffer buffer(NodeId /*node*/, const auto& /*params*/, const auto& /*ports*/) {
         return {};
     }
     static FirstPath balancer() { return {}; }
-    [[nodiscard]] LoseListed errors(const packet::PortInfo& port) const {
+    [[nodiscard]] LoseListed errors(const PortInfo& port) const {
         return {losses.contains(port.node) ? losses.at(port.node) : std::set<int>{}};
     }
 };

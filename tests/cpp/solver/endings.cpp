@@ -24,7 +24,7 @@ TEST_CASE("the stop time lists what each flow waits for") {
 
 TEST_CASE("the progress callback can end a run") {
     double share = 0;
-    const auto stop = [&](const packet::Progress& progress) {
+    const auto stop = [&](const Progress& progress) {
         share = progress.share_delivered;
         return false;
     };

@@ -81,7 +81,7 @@ TEST_SUITE("properties") {
         const Scenario outer{.topology = build(Star{.hosts = 5}),
                              .traffic = {Incast{.size = 100_MB}}};
         int inner_runs = 0;
-        const auto interleave = [&](const packet::Progress&) {
+        const auto interleave = [&](const Progress&) {
             return ++inner_runs > 0 && !simulate(any_scenario(1)).flows.empty();
         };
         const Result alone = simulate(outer);

@@ -4,18 +4,17 @@
 #include <rocelab/packet/detail/arrival_sorter.hpp>
 #include <rocelab/packet/detail/calendar.hpp>
 #include <rocelab/packet/detail/windows.hpp>
-#include <rocelab/packet/models.hpp>
+#include <rocelab/scenario/models.hpp>
 #include <rocelab/scenario/result.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
 
+using rocelab::detail::port_info;
 using rocelab::detail::whole;
 
 /// What all nodes share. Nodes are handed it, and keep no pointer to it.
 struct Network {
-    static constexpr std::size_t pause_log_limit = 4'000'000;
-
     Calendar calendar;
     ArrivalSorter sorter;
     std::vector<std::uint32_t> steps;  ///< see `Routes`
@@ -25,10 +24,6 @@ struct Network {
     std::int64_t pause_events = 0;
     std::int64_t paused_ports = 0;
 };
-
-inline PortInfo port_info(const Plan& plan, const PortEnd& end) {
-    return {end.node, end.port + 1, end.peer, static_cast<const LinkSpec&>(plan.link(end))};
-}
 
 /// The types that a set of `Models` makes.
 template <class Models>

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <rocelab/buffer/pfc.hpp>
 #include <rocelab/packet/detail/network.hpp>
+#include <rocelab/scenario/detail/summarise.hpp>
 
 namespace rocelab::inline v1::packet::detail {
 
@@ -65,7 +66,7 @@ private:
     void record(Picoseconds now, Priorities before, Network& network) {
         const Priorities after = paused();
         for (const int priority : (after - before) | (before - after)) {
-            if (network.pause_log.size() == Network::pause_log_limit) break;
+            if (network.pause_log.size() == rocelab::detail::pause_log_limit) break;
             network.pause_log.push_back(
                 {now, node_, port_, priority, is_switch_, after.contains(priority)});
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <rocelab/core/detail/sort.hpp>
 #include <rocelab/packet/detail/connections.hpp>
+#include <rocelab/scenario/detail/sampler.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <tuple>
 
@@ -28,25 +29,15 @@ void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const
     for (std::size_t index = 0; const Flow& flow : plan.flows()) {
         const auto& sender = engine.flows().senders[index];
         const auto& receiver = engine.flows().receivers[index];
-        const Picoseconds start = to_picoseconds(flow.start);
-        result.flows.push_back({
-            .src = flow.src,
-            .dst = flow.dst,
-            .source_port = flow.source_port.value_or(0),
-            .destination_port = flow.destination_port,
-            .priority = flow.service.priority,
-            .status = flow_status(engine, flow, index),
-            .bytes = whole(flow.size),
-            .bytes_delivered = whole(flow.size) - receiver.bytes_left,
-            .start = start,
-            .fct = sender.phase == Phase::completed ? std::optional(sender.ended - start)
-                                                    : std::nullopt,
-            .ideal_fct = routes.flows[index].ideal_fct,
-            .marked_packets = receiver.marked,
-            .cnps = sender.cnps,
-            .retransmitted_packets = sender.requester.retransmitted(),
-            .timeouts = sender.timeouts,
-        });
+        FlowResult& row = result.flows.emplace_back(
+            rocelab::detail::flow_row(flow, routes.flows[index].ideal_fct));
+        row.status = flow_status(engine, flow, index);
+        row.bytes_delivered = row.bytes - receiver.bytes_left;
+        if (sender.phase == Phase::completed) row.fct = sender.ended - row.start;
+        row.marked_packets = receiver.marked;
+        row.cnps = sender.cnps;
+        row.retransmitted_packets = sender.requester.retransmitted();
+        row.timeouts = sender.timeouts;
         ++index;
     }
 }
@@ -73,14 +64,7 @@ inline void move_codewords_to_receivers(const Plan& plan, std::span<PortResult> 
 template <class Engine>
 void report_ports(const Plan& plan, const Engine& engine, Result& result) {
     const Topology& topology = plan.topology();
-    result.ports.reserve(plan.ports().all().size());
-    for (const PortEnd& end : plan.ports().all()) {
-        result.ports.push_back({.node = end.node,
-                                .port = end.port + 1,
-                                .peer = end.peer,
-                                .is_switch = topology.is_switch(end.node),
-                                .speed = whole(plan.link(end).speed)});
-    }
+    result.ports = rocelab::detail::port_rows(plan);
     const Picoseconds until = end_of_run(engine);
     for (NodeId node = 0; node < topology.nodes(); ++node) {
         const auto rows = std::span(result.ports)
@@ -92,28 +76,43 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
         }
     }
     move_codewords_to_receivers(plan, result.ports);
-    if (!plan.scenario().switches.ecn.enabled) return;
-    for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
-        const PortResult& row = result.ports[index++];
-        if (!row.is_switch || row.tx_data_packets == 0) continue;
-        rocelab::detail::keep_least(result.summary.ecn_margin_bytes,
-                                    whole(plan.red(end).kmin) - row.peak_queue_bytes);
-    }
 }
 
 inline void report_pauses(const Network& network, Result& result) {
     result.pauses = network.pause_log;
-    rocelab::detail::sort_stably(
-        result.pauses, [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
     result.watchdog = network.watchdog_log;
     rocelab::detail::sort_stably(result.watchdog, [](const WatchdogEvent& event) {
         return std::tuple(event.time, event.node);
     });
-    if (network.pause_log.size() == Network::pause_log_limit) {
-        result.warnings.push_back(
-            fmt::format("only the first {} pause events are listed; the counts cover all",
-                        Network::pause_log_limit));
-    }
 }
+
+/// The engine as the sampler reads it.
+template <class Engine>
+struct Probe {
+    const Engine* engine;
+
+    [[nodiscard]] rocelab::detail::Totals totals(Picoseconds /*now*/) const {
+        const auto& flows = engine->flows();
+        return {flows.bytes_delivered, engine->network().paused_ports,
+                engine->network().pause_events, flows.flows_ended == std::ssize(flows.senders)};
+    }
+
+    [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds now) const {
+        return {engine->flows().peek_rate(index, now), engine->flows().receivers[index].bytes_left};
+    }
+
+    [[nodiscard]] rocelab::detail::QueuePoint queue(NodeId node, std::uint32_t port,
+                                                    Picoseconds /*now*/) const {
+        const auto& egress = engine->switch_at(node).port(port);
+        return {egress.queue_bytes(), !egress.paused().empty()};
+    }
+
+    void for_each_queue(Picoseconds /*now*/, auto visit) const {
+        for (const auto& device : engine->switches()) {
+            for (std::uint32_t port = 0; port < device.ports(); ++port)
+                visit(device.node(), port, device.port(port).queue_bytes());
+        }
+    }
+};
 
 }

@@ -4,12 +4,12 @@
 #include <rocelab/packet/detail/deadlock_finder.hpp>
 #include <rocelab/packet/detail/engine.hpp>
 #include <rocelab/packet/detail/report.hpp>
-#include <rocelab/packet/detail/sampler.hpp>
 #include <rocelab/packet/detail/stall_detector.hpp>
-#include <rocelab/packet/options.hpp>
-#include <variant>
+#include <rocelab/scenario/run_options.hpp>
 
 namespace rocelab::inline v1::packet::detail {
+
+using rocelab::detail::Sampler;
 
 /// Why a run that came to rest by itself did so.
 template <class Engine>
@@ -27,7 +27,7 @@ Status outcome(const Engine& engine, bool deadlocked) {
 }
 
 template <class Engine>
-Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& sampler,
+Status drive(const Plan& plan, const RunOptions& options, Engine& engine, Sampler& sampler,
              DeadlockFinder& finder) {
     constexpr std::int64_t packets_between_reports = 1 << 18;
     // What happens at the stop time itself still counts.
@@ -40,7 +40,7 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
     StallDetector detector(plan);
     for (std::int64_t budget = packets_between_reports;;) {
         budget = engine.advance(std::min({stop, sampler.due(), detector.due()}), budget);
-        if (engine.now() == sampler.due()) sampler.sample(engine);
+        if (engine.now() == sampler.due()) sampler.sample(Probe<Engine>{&engine});
         if (engine.now() == detector.due() || engine.now() == stop) {
             const bool deadlocked = finder.inspect(engine, engine.now() - detector.settling_time());
             if (engine.now() == stop && flows.flows_ended < progress.flows)
@@ -58,19 +58,11 @@ Status drive(const Plan& plan, const Options& options, Engine& engine, Sampler& 
 }
 
 template <class Models, class Controller>
-Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
-           const Controller& controller) {
-    static_assert(RateController<Controller>,
-                  "Models::controller must return a rocelab::RateController");
+Result run_with(const Plan& plan, const RunOptions& options, Picoseconds window,
+                const Models& models, const Controller& controller) {
     auto routes = rocelab::detail::route_flows(plan, models.balancer());
     Result result;
-    result.warnings = plan.warnings();
-    const auto cycles = rocelab::detail::cyclic_buffer_dependencies(plan, routes);
-    if (!cycles.empty()) {
-        result.warnings.push_back(
-            "PFC can deadlock: the routes form a cyclic buffer dependency in " +
-            describe(plan, cycles.front()));
-    }
+    result.warnings = rocelab::detail::warnings_of(plan, routes);
     Engine<Models, Controller> engine(plan, routes, make_windows(plan, window), models, controller);
     Sampler sampler(plan, window);
     DeadlockFinder finder(plan);
@@ -78,25 +70,22 @@ Result run(const Plan& plan, const Options& options, Picoseconds window, const M
     Summary& summary = result.summary;
     summary.status = drive(plan, options, engine, sampler, finder);
     summary.solver = "packet";
-    summary.controller = "custom";
-    if constexpr (requires { Controller::name; }) summary.controller = Controller::name;
-    summary.profile = plan.scenario().profile;
-    summary.seed = plan.seed();
+    summary.controller = rocelab::detail::controller_name<Controller>();
     report_flows(plan, routes, engine, result);
     report_ports(plan, engine, result);
     report_pauses(engine.network(), result);
     sampler.report(result);
     finder.report(result);
-    rocelab::detail::summarise(result);
+    rocelab::detail::summarise(plan, result);
     return result;
 }
 
-template <class Models, class... Controllers>
-Result run(const Plan& plan, const Options& options, Picoseconds window, const Models& models,
-           const std::variant<Controllers...>& choice) {
-    return std::visit(
-        [&](const auto& controller) { return run(plan, options, window, models, controller); },
-        choice);
+template <class Models>
+Result run(const Plan& plan, const RunOptions& options, Picoseconds window, const Models& models) {
+    return rocelab::detail::with_controller(
+        models.controller(plan.scenario().nic), [&](const auto& controller) {
+            return run_with(plan, options, window, models, controller);
+        });
 }
 
 }

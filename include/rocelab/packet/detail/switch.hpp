@@ -21,7 +21,7 @@ template <class Models>
 class Switch {
 public:
     Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window)
-        : buffer_(make_buffer(plan, node, models)),
+        : buffer_(rocelab::detail::make_buffer(plan, node, models)),
           pfc_(plan, node),
           departures_(plan.ports().of(node).size()),
           states_(plan.ports().of(node).size()),
@@ -54,7 +54,7 @@ public:
         if (2 * arrivals < ports()) return;
         prefetch_lines(std::span(states_));
         prefetch_lines(std::span(busy_));
-        if constexpr (has_standard_buffer) buffer_.prefetch(usual_priority_);
+        if constexpr (has_standard_buffer) Lookahead::prefetch(buffer_, usual_priority_);
         for (const auto& port : ports_) port.prefetch(usual_priority_);
     }
 
@@ -82,6 +82,7 @@ public:
 
 private:
     using Buffer = typename Roles<Models>::Buffer;
+    using Lookahead = rocelab::detail::BufferLookahead;
     static constexpr bool has_standard_buffer = std::same_as<Buffer, SharedBuffer>;
 
     struct PortState {
@@ -89,13 +90,6 @@ private:
         bool owes_pause_frame = false;
         Priorities lossless;
     };
-
-    static Buffer make_buffer(const Plan& plan, NodeId node, const Models& models) {
-        const Plan::Buffer buffer = plan.buffer(node);
-        return rocelab::detail::at_place(plan.topology().name(node), [&] {
-            return models.buffer(node, buffer.params, buffer.ports);
-        });
-    }
 
     void survey() {
         unsurveyed_ = 0;
@@ -114,7 +108,8 @@ private:
             bytes += packet.bytes();
             pause_frames |= packet.pause_bit();
         }
-        return pause_frames == 0 && buffer_.can_absorb(std::ssize(arrivals), bytes, burst_bytes_);
+        return pause_frames == 0 &&
+               Lookahead::can_absorb(buffer_, std::ssize(arrivals), bytes, burst_bytes_);
     }
 
     void list(std::uint32_t index) {

@@ -61,4 +61,15 @@ inline std::vector<WaitGraph::Cycle> cyclic_buffer_dependencies(const Plan& plan
     return graph.cycles();
 }
 
+/// What either solver says before it runs.
+inline std::vector<std::string> warnings_of(const Plan& plan, const Routes& routes) {
+    std::vector<std::string> warnings = plan.warnings();
+    const auto cycles = cyclic_buffer_dependencies(plan, routes);
+    if (!cycles.empty()) {
+        warnings.push_back("PFC can deadlock: the routes form a cyclic buffer dependency in " +
+                           describe(plan, cycles.front()));
+    }
+    return warnings;
+}
+
 }

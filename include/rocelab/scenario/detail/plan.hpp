@@ -15,7 +15,7 @@
 namespace rocelab::inline v1::detail {
 
 /// The random streams that a seed gives.
-enum class Stream : std::uint8_t { traffic, ports };
+enum class Stream : std::uint8_t { traffic, ports, marks };
 
 /// A checked scenario with its flows drawn and its defaults worked out: all that a solver needs.
 /// The scenario must outlive it.
@@ -75,6 +75,10 @@ public:
         for (const int priority : among)
             largest = std::max(largest, largest_frames_[static_cast<std::size_t>(priority)]);
         return largest;
+    }
+
+    [[nodiscard]] Bytes xon_offset() const {
+        return scenario_->switches.buffer.xon_offset.value_or(2.0 * largest_frame());
     }
 
     /// From the last bit leaving `end` until the peer has the frame.
@@ -213,7 +217,7 @@ private:
         return {.size = config.size.value_or(SharedBuffer::largest),
                 .cell = config.cell,
                 .reserve = config.reserve,
-                .xon_offset = config.xon_offset.value_or(2.0 * largest_frame()),
+                .xon_offset = xon_offset(),
                 .static_threshold = config.static_threshold,
                 .lossy_alpha = config.lossy_alpha,
                 .lossless = {},

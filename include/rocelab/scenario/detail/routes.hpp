@@ -20,6 +20,16 @@ struct Routes {
     /// Each path is the port to leave by at every node on it, and then the flow's number.
     std::vector<std::uint32_t> steps;
     std::vector<OfFlow> flows;
+
+    /// The path that leaves host `node` at `step`, put in `path`.
+    Path follow(const Plan& plan, NodeId node, std::uint32_t step,
+                std::vector<PortEnd>& path) const {
+        path.clear();
+        do {
+            node = path.emplace_back(plan.ports().of(node)[steps[step++]]).peer;
+        } while (plan.topology().is_switch(node));
+        return path;
+    }
 };
 
 inline FlowKey key_of(const Flow& flow) {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <rocelab/core/detail/sort.hpp>
+#include <rocelab/scenario/detail/plan.hpp>
 #include <rocelab/scenario/result.hpp>
+#include <tuple>
 #include <vector>
 
 namespace rocelab::inline v1::detail {
@@ -45,9 +48,59 @@ inline void summarise_completions(std::span<const FlowResult> flows, Summary& su
     summary.makespan = last_finish - first_start;
 }
 
-/// Fills in the figures of the summary that follow from the tables.
-inline void summarise(Result& result) {
+inline constexpr std::size_t pause_log_limit = 4'000'000;
+
+/// A flow's row, as before it starts.
+inline FlowResult flow_row(const Flow& flow, Picoseconds ideal_fct) {
+    return {.src = flow.src,
+            .dst = flow.dst,
+            .source_port = flow.source_port.value_or(0),
+            .destination_port = flow.destination_port,
+            .priority = flow.service.priority,
+            .bytes = whole(flow.size),
+            .start = to_picoseconds(flow.start),
+            .ideal_fct = ideal_fct};
+}
+
+/// In the order of `PortMap::all`, with nothing counted yet.
+inline std::vector<PortResult> port_rows(const Plan& plan) {
+    std::vector<PortResult> rows;
+    rows.reserve(plan.ports().all().size());
+    for (const PortEnd& end : plan.ports().all()) {
+        rows.push_back({.node = end.node,
+                        .port = end.port + 1,
+                        .peer = end.peer,
+                        .is_switch = plan.topology().is_switch(end.node),
+                        .speed = whole(plan.link(end).speed)});
+    }
+    return rows;
+}
+
+inline void summarise_ecn_margin(const Plan& plan, Result& result) {
+    if (!plan.scenario().switches.ecn.enabled) return;
+    for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
+        const PortResult& row = result.ports[index++];
+        if (!row.is_switch || row.tx_data_packets == 0) continue;
+        keep_least(result.summary.ecn_margin_bytes,
+                   whole(plan.red(end).kmin) - row.peak_queue_bytes);
+    }
+}
+
+inline void order_pauses(Result& result) {
+    sort_stably(result.pauses,
+                [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
+    if (result.pauses.size() < pause_log_limit) return;
+    result.warnings.push_back(fmt::format(
+        "only the first {} pause events are listed; the counts cover all", pause_log_limit));
+}
+
+/// Fills in the figures of the summary that follow from the plan and the tables.
+inline void summarise(const Plan& plan, Result& result) {
     Summary& summary = result.summary;
+    summary.profile = plan.scenario().profile;
+    summary.seed = plan.seed();
+    order_pauses(result);
+    summarise_ecn_margin(plan, result);
     summary.flows = std::ssize(result.flows);
     summarise_completions(result.flows, summary);
     summary.watchdog_storms = std::ranges::count(result.watchdog, true, &WatchdogEvent::storm);

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <rocelab/link/phy_loss.hpp>
 #include <rocelab/qos/ets.hpp>
+#include <rocelab/scenario/detail/plan.hpp>
 #include <rocelab/scenario/ecmp.hpp>
-#include <rocelab/scenario/scenario.hpp>
 #include <span>
 #include <variant>
 
-namespace rocelab::inline v1::packet {
+namespace rocelab::inline v1 {
 
 /// The port that a model is being made for.
 struct PortInfo {
@@ -19,9 +19,9 @@ struct PortInfo {
 };
 
 /// Makes the model for each role from the scenario's settings. To plug in a type of your own,
-/// derive from this and hide the function for its role; the solver uses what that returns.
+/// derive from this and hide the function for its role; the solvers use what that returns.
 ///
-///     struct Mine : packet::Models {
+///     struct Mine : Models {
 ///         static MyController controller(const NicConfig&) { return {}; }
 ///     };
 ///     packet::simulate(scenario, {}, Mine{});
@@ -61,5 +61,39 @@ struct Models {
     /// A `LoadBalancer`.
     static Ecmp balancer() { return {}; }
 };
+
+namespace detail {
+
+inline PortInfo port_info(const Plan& plan, const PortEnd& end) {
+    return {end.node, end.port + 1, end.peer, static_cast<const LinkSpec&>(plan.link(end))};
+}
+
+template <class ModelSet>
+auto make_buffer(const Plan& plan, NodeId node, const ModelSet& models) {
+    const Plan::Buffer buffer = plan.buffer(node);
+    return at_place(plan.topology().name(node),
+                    [&] { return models.buffer(node, buffer.params, buffer.ports); });
+}
+
+/// Calls `action` with the controller, or with the one that a variant holds.
+template <class Controller, class Action>
+auto with_controller(const Controller& controller, Action action) {
+    static_assert(RateController<Controller>,
+                  "Models::controller must return a rocelab::RateController");
+    return action(controller);
+}
+
+template <class... Controllers, class Action>
+auto with_controller(const std::variant<Controllers...>& choice, Action action) {
+    return std::visit([&](const auto& each) { return with_controller(each, action); }, choice);
+}
+
+template <class Controller>
+constexpr std::string_view controller_name() {
+    if constexpr (requires { Controller::name; }) return Controller::name;
+    return "custom";
+}
+
+}
 
 }

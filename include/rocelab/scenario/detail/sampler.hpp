@@ -3,11 +3,27 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <rocelab/packet/detail/network.hpp>
+#include <rocelab/scenario/detail/plan.hpp>
+#include <rocelab/scenario/result.hpp>
 #include <set>
 #include <vector>
 
-namespace rocelab::inline v1::packet::detail {
+namespace rocelab::inline v1::detail {
+
+struct Totals {
+    std::int64_t delivered;
+    std::int64_t paused_ports;
+    std::int64_t pause_events;
+    bool all_ended;
+};
+struct FlowPoint {
+    BitsPerSecond rate;
+    std::int64_t bytes_left;
+};
+struct QueuePoint {
+    std::int64_t bytes = -1;  ///< not followed yet
+    bool paused = false;
+};
 
 /// Records the time series in bounded memory. Counters are kept as running totals, so that dropping
 /// every other sample loses resolution and nothing else.
@@ -19,7 +35,7 @@ public:
         const auto followed = std::min(flows.size(), static_cast<std::size_t>(settings_.flows));
         for (std::size_t index = 0; index < followed; ++index) {
             const auto flow = static_cast<std::uint32_t>(index * flows.size() / followed);
-            flows_.push_back({flow, whole(flows[flow].size), {}});
+            flows_.push_back({flow, {}});
         }
         const Time first = std::ranges::min(flows, {}, &Flow::start).start;
         if (settings_.interval) {
@@ -34,20 +50,17 @@ public:
 
     [[nodiscard]] Picoseconds due() const { return due_; }
 
-    /// Call at `due`.
-    template <class Engine>
-    void sample(const Engine& engine) {
-        const auto& flows = engine.flows();
-        for (FollowedFlow& followed : flows_) {
-            followed.points.push_back({flows.peek_rate(followed.flow, due_),
-                                       followed.bytes - flows.receivers[followed.flow].bytes_left});
-        }
-        const std::int64_t queued = sample_ports(engine);
-        fabric_.push_back({due_, flows.bytes_delivered, queued, engine.network().paused_ports,
-                           engine.network().pause_events});
+    /// Call at `due`. `probe` reads a solver: `totals`, `flow`, `queue` and `for_each_queue`.
+    template <class Probe>
+    void sample(const Probe& probe) {
+        for (FollowedFlow& followed : flows_)
+            followed.points.push_back(probe.flow(followed.flow, due_));
+        const std::int64_t queued = sample_ports(probe);
+        const Totals totals = probe.totals(due_);
+        fabric_.push_back(
+            {due_, totals.delivered, queued, totals.paused_ports, totals.pause_events});
         if (std::ssize(fabric_) == settings_.samples) thin_out();
-        due_ = flows.flows_ended == std::ssize(flows.senders) ? never
-                                                              : fabric_.back().time + interval_;
+        due_ = totals.all_ended ? never : fabric_.back().time + interval_;
     }
 
     void report(Result& result) const {
@@ -60,10 +73,10 @@ public:
             result.fabric_series.push_back(
                 {point.time, bps(point.delivered - fabric_[before].delivered), point.queued,
                  point.paused_ports, point.pause_events - fabric_[before].pause_events});
-            for (const auto& [flow, bytes, points] : flows_) {
+            for (const auto& [flow, points] : flows_) {
                 result.rate_series.push_back(
                     {point.time, flow, points[index].rate,
-                     bps(points[index].delivered - points[before].delivered)});
+                     bps(points[before].bytes_left - points[index].bytes_left)});
             }
             for (const auto& [place, port] : ports_) {
                 const QueuePoint& queue = port.points[index];
@@ -84,17 +97,8 @@ private:
         std::int64_t paused_ports;
         std::int64_t pause_events;
     };
-    struct FlowPoint {
-        BitsPerSecond rate;
-        std::int64_t delivered;
-    };
-    struct QueuePoint {
-        std::int64_t bytes = -1;  // not followed yet
-        bool paused = false;
-    };
     struct FollowedFlow {
         std::uint32_t flow;
-        std::int64_t bytes;
         std::vector<FlowPoint> points;
     };
     struct FollowedPort {
@@ -129,20 +133,16 @@ private:
 
     /// Returns the bytes in all queues. Hot spots are not known ahead, so a port is followed from
     /// when its queue passes the lowest peak among those that are.
-    template <class Engine>
-    std::int64_t sample_ports(const Engine& engine) {
+    template <class Probe>
+    std::int64_t sample_ports(const Probe& probe) {
         std::int64_t total = 0;
-        for (const auto& device : engine.switches()) {
-            for (std::uint32_t port = 0; port < device.ports(); ++port) {
-                const std::int64_t bytes = device.port(port).queue_bytes();
-                total += bytes;
-                if (bytes > bar_ && settings_.ports > 0) follow({device.node(), port}, bytes);
-            }
-        }
+        probe.for_each_queue(due_, [&](NodeId node, std::uint32_t port, std::int64_t bytes) {
+            total += bytes;
+            if (bytes > bar_ && settings_.ports > 0) follow({node, port}, bytes);
+        });
         for (auto& [place, port] : ports_) {
-            const auto& egress = engine.switch_at(place.first).port(place.second);
             port.points.resize(fabric_.size(), displaced_ ? QueuePoint{} : QueuePoint{0, false});
-            port.points.push_back({egress.queue_bytes(), !egress.paused().empty()});
+            port.points.push_back(probe.queue(place.first, place.second, due_));
         }
         return total;
     }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <rocelab/core/clock.hpp>
 
-namespace rocelab::inline v1::packet {
+namespace rocelab::inline v1 {
 
 struct Progress {
     Picoseconds now{};
@@ -13,7 +13,7 @@ struct Progress {
     double share_delivered = 0;  ///< of all bytes
 };
 
-struct Options {
+struct RunOptions {
     std::uint64_t seed = 1;
     /// Called after every few milliseconds of work. Returning false interrupts the run.
     std::function<bool(const Progress&)> progress{};

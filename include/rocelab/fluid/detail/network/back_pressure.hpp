@@ -1,0 +1,183 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/fluid/detail/network/pauses.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// PFC with its pauses averaged out: a queue may send what the next switch drains of its fluid, and
+/// what room that has left under the pause threshold.
+class BackPressure {
+public:
+    template <class ModelSet>
+    BackPressure(const Plan& plan, const ModelSet& models, Fabric& fabric)
+        : pauses_(plan), pool_of_(plan.topology().nodes()) {
+        for (NodeId node = 0; node < plan.topology().nodes(); ++node) {
+            if (!plan.topology().is_switch(node)) continue;
+            pool_of_[node] = static_cast<std::uint32_t>(pools_.size());
+            pools_.push_back({rocelab::detail::make_buffer(plan, node, models)});
+        }
+        const BufferConfig& buffer = plan.scenario().switches.buffer;
+        reserve_ = buffer.reserve.value();
+        hysteresis_ = plan.xon_offset().value();
+        for (const Fault& fault : plan.scenario().faults)
+            add(plan, std::get<PauseStorm>(fault), fabric);
+    }
+
+    [[nodiscard]] const Pauses& pauses() const { return pauses_; }
+    [[nodiscard]] const SharedBuffer& buffer(NodeId node) const {
+        return pools_[pool_of_[node]].buffer;
+    }
+    /// The nearest that an ingress came to its threshold, if any held a backlog.
+    [[nodiscard]] double least_room() const { return least_room_; }
+
+    [[nodiscard]] bool has_storm(Picoseconds now) const {
+        return std::ranges::any_of(storms_, [&](const Storm& storm) { return storm.covers(now); });
+    }
+
+    /// When a storm next begins or ends.
+    [[nodiscard]] Picoseconds next_change(Picoseconds now) const {
+        Picoseconds first = never;
+        for (const Storm& storm : storms_) {
+            for (const Picoseconds edge : {storm.start, storm.end})
+                first = edge > now ? std::min(first, edge) : first;
+        }
+        return first;
+    }
+
+    /// Sets the limits for a step. A standstill is approached and never reached, so it is told.
+    void press(Fabric& fabric, const Step& step, bool standstill) {
+        for (const std::uint32_t index : fabric.pressing) {
+            const Ingress& ingress = ingresses_[index];
+            Queue& queue = fabric.queues[index];
+            if (!queue.lossless || queue.held_parcels == 0) continue;
+            // What one takes of the pool lowers the threshold of all, so those at it share the
+            // room.
+            const double room = ingress.room / (1 + pools_[ingress.pool].gain + ingress.alpha);
+            queue.limit =
+                standstill ? 0
+                           : std::max(ingress.drain * step.length + room / queue.cell_share, 0.0);
+        }
+        for (const Storm& storm : storms_) {
+            if (storm.covers(step.start)) fabric.queues[storm.queue].limit = 0;
+        }
+    }
+
+    /// Takes stock after a step.
+    [[gnu::noinline]] void settle(const Plan& plan, Fabric& fabric, Step& step) {
+        while (ingresses_.size() < fabric.queues.size())
+            ingresses_.push_back(ingress_of(plan, fabric.queues[ingresses_.size()]));
+        for (const std::uint32_t index : fabric.pressing) pools_[ingresses_[index].pool].clear();
+        for (const std::uint32_t index : fabric.pressing) {
+            const Queue& queue = fabric.queues[index];
+            Pool& pool = pools_[ingresses_[index].pool];
+            const double bytes = queue.held * queue.cell_share;
+            queue.lossless ? pool.lossless += std::max(bytes - reserve_, 0.0) : pool.lossy += bytes;
+        }
+        std::erase_if(fabric.pressing, [&](std::uint32_t index) {
+            Queue& queue = fabric.queues[index];
+            if (queue.lossless)
+                settle(plan, fabric.ports[queue.port], queue, ingresses_[index], step);
+            queue.limit = unlimited;
+            return !(queue.pressing = queue.held_parcels > 0);
+        });
+        for (const Storm& storm : storms_) {
+            Queue& queue = fabric.queues[storm.queue];
+            if (storm.covers(step.start)) pauses_.hold(plan, queue, 1, {0, 1}, step);
+            if (storm.end == step.end) pauses_.release(plan, queue, step.end);
+            queue.limit = unlimited;
+        }
+    }
+
+private:
+    struct Pool {
+        SharedBuffer buffer;
+        double lossless = 0;
+        double lossy = 0;
+        double gain = 0;  // the alphas of the ingresses that are at their threshold
+
+        void clear() { lossless = lossy = gain = 0; }
+        [[nodiscard]] double used() const {
+            return lossy > 0 ? lossless + std::min(lossy, buffer.drop_threshold(lossless) / 2)
+                             : lossless;
+        }
+    };
+
+    /// A queue's fluid in the next switch.
+    struct Ingress {
+        std::uint32_t pool = 0;
+        std::uint32_t port = 0;
+        double alpha = 0;
+        double loop_delay = 0;
+        double held = 0;
+        double room = 0;
+        double drain = 0;  // bytes a second
+    };
+
+    struct Storm {
+        std::uint32_t queue;
+        Picoseconds start;
+        Picoseconds end;
+
+        [[nodiscard]] bool covers(Picoseconds time) const { return start <= time && time < end; }
+    };
+
+    void add(const Plan& plan, const PauseStorm& storm, Fabric& fabric) {
+        const Picoseconds start = to_picoseconds(storm.start);
+        for (const PortEnd& end : plan.ports().of(storm.host)) {
+            if (!plan.qos().of(end).pfc.contains(storm.priority)) continue;
+            storms_.push_back({fabric.queue_of(plan, plan.ports().far_end(end), storm.priority),
+                               start,
+                               storm.duration ? start + to_picoseconds(*storm.duration) : never});
+        }
+    }
+
+    [[nodiscard]] Ingress ingress_of(const Plan& plan, const Queue& queue) const {
+        const PortEnd& end = plan.ports().all()[queue.port];
+        if (!plan.topology().is_switch(end.peer)) return {};
+        const SharedBuffer& memory = buffer(end.peer);
+        const double pool = std::max(static_cast<double>(memory.pool_bytes()), 1.0);
+        const double fall = memory.pause_threshold(end.peer_port, queue.priority, 0) - reserve_;
+        return {.pool = pool_of_[end.peer],
+                .port = end.peer_port,
+                .alpha = fall / pool,
+                .loop_delay = (plan.latency(end) + plan.pause_latency(end)).value()};
+    }
+
+    void settle(const Plan& plan, const Port& port, const Queue& queue, Ingress& ingress,
+                Step& step) {
+        Pool& pool = pools_[ingress.pool];
+        const double threshold =
+            pool.buffer.pause_threshold(ingress.port, queue.priority, pool.used());
+        const double room = threshold - queue.held * queue.cell_share;
+        const double change = queue.held - std::exchange(ingress.held, queue.held);
+        ingress.drain = std::max(queue.sent - change, 0.0) / step.length;
+        step.follow(change,
+                    std::max(std::abs(room), threshold / 16) / 4 / (1 + pool.gain + ingress.alpha));
+        ingress.room = room;
+        least_room_ = std::min(least_room_, room);
+
+        const Pauses::Loop loop{ingress.loop_delay, hysteresis_ + queue.frame};
+        const double rate = std::min(queue.wanted, port.room(step)) / step.length;
+        if (queue.limit < 0.999 * rate * step.length && queue.sent >= 0.999 * queue.limit) {
+            pool.gain += ingress.alpha;
+            least_room_ = 0;
+            pauses_.hold(plan, queue, rate, loop, step);
+        }
+        if (queue.held_parcels == 0 ||
+            (queue.sent < 0.999 * queue.limit && room > loop.swing(port.capacity)))
+            pauses_.release(plan, queue, step.end);
+    }
+
+    Pauses pauses_;
+    std::vector<Pool> pools_;
+    std::vector<std::uint32_t> pool_of_;  // by node
+    std::vector<Ingress> ingresses_;      // by queue
+    std::vector<Storm> storms_;
+    double reserve_ = 0;
+    double hysteresis_ = 0;
+    double least_room_ = unlimited;
+};
+
+}

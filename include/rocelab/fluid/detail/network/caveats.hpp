@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/buffer/budget.hpp>
+#include <rocelab/fluid/detail/network/fabric.hpp>
+#include <string>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// The first switch with less headroom than a pause needs, if any.
+inline std::optional<NodeId> short_of_headroom(const Plan& plan) {
+    const BufferConfig& config = plan.scenario().switches.buffer;
+    if (!config.headroom && !config.shared_headroom && config.headroom_table.empty()) return {};
+    for (NodeId node = 0; node < plan.topology().nodes(); ++node) {
+        if (!plan.topology().is_switch(node) || plan.ports().of(node).empty()) continue;
+        const Plan::Buffer buffer = plan.buffer(node);
+        const BufferBudget spent = budget(buffer.params, buffer.ports);
+        for (const PortEnd& end : plan.ports().of(node)) {
+            const bool too_little =
+                buffer.ports[end.port].headroom < plan.headroom_model(end).delay_value();
+            if (!plan.qos().of(end).pfc.empty() &&
+                (too_little || spent.headroom < spent.headroom_wanted))
+                return node;
+        }
+    }
+    return {};
+}
+
+/// Refuses what would make the fluid solver's result meaningless, and lists what it only leaves
+/// out.
+inline std::vector<std::string> caveats(const Plan& plan) {
+    const Scenario& scenario = plan.scenario();
+    for (std::size_t index = 0; const Fault& fault : scenario.faults) {
+        const auto& storm = std::get<PauseStorm>(fault);
+        const Priorities lossless =
+            plan.qos().of_host(storm.host).pfc & plan.qos().facing(storm.host).pfc;
+        rocelab::detail::require(
+            lossless.contains(storm.priority) || !plan.used().contains(storm.priority),
+            "faults[{}]: priority {} is lossy, so the stuck receiver drops it, which the fluid "
+            "solver does not model",
+            index, storm.priority);
+        rocelab::detail::require(!scenario.switches.pfc.watchdog,
+                                 "faults[{}]: the fluid solver has no PFC watchdog to end this "
+                                 "storm; use the packet solver",
+                                 index);
+        ++index;
+    }
+
+    std::vector<std::string> found;
+    if (scenario.switches.pfc.watchdog)
+        found.emplace_back("the fluid solver leaves out the PFC watchdog");
+    if (const auto node = short_of_headroom(plan))
+        found.push_back(fmt::format(
+            "switch {} may run out of headroom, but the fluid solver drops nothing", *node));
+    const auto ignores_pauses = [&](const Flow& flow) {
+        const int priority = flow.service.priority;
+        return plan.qos().facing(flow.src).pfc.contains(priority) &&
+               !Fabric::obeys(plan, plan.ports().of(flow.src).front(),
+                              plan.priority_at(flow.src, flow), priority);
+    };
+    if (const auto flow = std::ranges::find_if(plan.flows(), ignores_pauses);
+        flow != plan.flows().end())
+        found.push_back(fmt::format(
+            "host {} ignores its switch's pauses, but the fluid solver drops nothing", flow->src));
+    return found;
+}
+
+}

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/fluid/detail/network/fabric.hpp>
+#include <rocelab/fluid/detail/network/go_back_n.hpp>
+#include <rocelab/scenario/detail/routes.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// A flow's way there and back, and what follows from it. Times are in seconds.
+struct Course {
+    std::vector<std::uint32_t> data_ports;
+    std::vector<std::uint32_t> ack_queues;
+    std::uint32_t first_hop = 0;
+    double bytes = 0;  ///< of link time, for the whole message
+    double packets = 0;
+    double packet_bytes = 0;  ///< their mean
+    double rtt = 0;
+    double flight = 0;  ///< from the last byte leaving the slowest link until it is acknowledged
+    double alone = 0;   ///< the completion time
+    bool in_rank_order = true;
+
+    /// `scratch` is for its storage.
+    [[gnu::noinline]] void lay(const Plan& plan, const rocelab::detail::Routes& routes,
+                               std::uint32_t index, std::uint32_t qp, Fabric& fabric,
+                               std::vector<PortEnd>& scratch) {
+        using namespace rocelab::detail;
+        const Flow& flow = plan.flows()[index];
+        const Bytes mtu = plan.mtu(flow);
+        const Bytes message = plan.scenario().wire.message_bytes(flow.size, mtu);
+        bytes = message.value();
+        packets = std::ceil(flow.size.value() / mtu.value());
+        packet_bytes = bytes / packets;
+
+        const Path back = routes.follow(plan, flow.dst, routes.flows[index].acks, scratch);
+        const Time ack = lone_ack(plan, back);
+        ack_queues.clear();
+        for (const PortEnd& end : back)
+            ack_queues.push_back(fabric.queue_of(plan, end, flow.service.priority));
+
+        const Path path = routes.follow(plan, flow.src, routes.flows[index].data, scratch);
+        first_hop = fabric.open(plan, flow, path, qp);
+        rtt = (lone_delivery(plan, path, mtu, mtu) + ack).value();
+        flight = (lone_delivery(plan, path, flow.size, mtu) + ack -
+                  Bits(message) / bottleneck(plan, path))
+                     .value();
+        data_ports.clear();
+        alone = 0;
+        in_rank_order = true;
+        for (const PortEnd& end : path) {
+            const auto port = static_cast<std::uint32_t>(plan.ports().index(end.node, end.port));
+            in_rank_order &= data_ports.empty() ||
+                             fabric.ports[data_ports.back()].rank < fabric.ports[port].rank;
+            data_ports.push_back(port);
+            alone = std::max(alone, flight + bytes / fabric.ports[port].capacity);
+        }
+    }
+
+    /// How long an ACK waits behind other flows' data.
+    [[nodiscard]] double ack_wait(const Fabric& fabric) const {
+        double wait = 0;
+        for (const std::uint32_t index : ack_queues) {
+            const Queue& queue = fabric.queues[index];
+            wait += queue.backlog.bytes() / fabric.ports[queue.port].capacity;
+        }
+        return wait;
+    }
+
+    /// From `now` until the time returned with it.
+    [[nodiscard]] std::pair<GoBackN, Picoseconds> loss(const Fabric& fabric, const WireFormat& wire,
+                                                       Picoseconds now) const {
+        GoBackN found;
+        Picoseconds until = never;
+        const auto add = [&](double& total, std::uint32_t port, Bytes frame) {
+            const PhyLoss& errors = fabric.ports[port].errors;
+            total += (1 - total) * errors.loss_ratio(now, frame);
+            until = std::min(until, errors.next_change(now));
+        };
+        for (const std::uint32_t port : data_ports)
+            add(found.data_loss, port, packet_bytes * 1_B - wire.gap);
+        for (const std::uint32_t queue : ack_queues)
+            add(found.ack_loss, fabric.queues[queue].port, wire.ack);
+        return {found, until};
+    }
+};
+
+}

@@ -1,0 +1,217 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <rocelab/fluid/detail/network/backlog.hpp>
+#include <rocelab/fluid/detail/network/tiers.hpp>
+#include <rocelab/scenario/detail/path_metrics.hpp>
+#include <rocelab/scenario/models.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+using rocelab::detail::Path;
+using rocelab::detail::Plan;
+using rocelab::detail::PortEnd;
+using rocelab::detail::whole;
+
+inline constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// An egress queue. A NIC's holds nothing, since its QPs wait instead.
+struct Queue {
+    std::vector<Parcel> arrivals;
+    double arriving = 0;
+    bool has_tail = false;    ///< among the arrivals
+    std::uint8_t number = 0;  ///< on its port
+    Backlog backlog;
+    double before = 0;         ///< the backlog as the step began
+    double limit = unlimited;  ///< what PFC lets it send in the step
+    double wanted = 0;         ///< what it would have sent without PFC
+    double sent = 0;
+    /// What it has sent that still waits in the next switch, and in how many parcels.
+    double held = 0;
+    std::int64_t held_parcels = 0;
+    std::uint32_t port = 0;
+    bool pressing = false;  ///< listed in `Fabric::pressing`
+    bool marks = false;
+    bool lossless = false;  ///< the next switch can pause it
+    bool may_drop = false;  ///< it takes fluid from one that cannot be paused
+
+    // Of the flow that joined it last.
+    int priority = 0;
+    double frame = 1;  ///< with its gap
+    double stored_share = 1;
+    double cell_share = 1;
+
+    double peak = 0;
+    double marked = 0;
+
+    void clear_arrivals() {
+        arrivals.clear();
+        arriving = 0;
+        has_tail = false;
+    }
+};
+
+/// The sending side of a link.
+struct Port {
+    double capacity;  ///< bytes a second
+    double acks = 0;  ///< a second; they go first, and take no room
+    double ack_cost;  ///< in bytes
+    Queues busy{};
+    std::uint32_t rank;
+    std::array<std::uint32_t, priority_count> queues{};  ///< 0 until one is used
+    Red red;
+    Ets ets;
+    PhyLoss errors;
+
+    /// ACKs that would take over half of a link are not modelled.
+    [[nodiscard]] double room(const Step& step) const {
+        return std::max(capacity - acks * ack_cost, capacity / 2) * step.length;
+    }
+    [[nodiscard]] std::uint32_t queue(int number) const {
+        return queues[static_cast<std::size_t>(number)];
+    }
+};
+
+/// A flow's place in one queue. Its hops lie together, and end with one in the receivers' queue.
+struct Hop {
+    std::uint32_t queue = 0;
+    std::uint32_t parcel = 0;  ///< where in the queue's arrivals it was last
+    std::uint32_t qp = 0;
+};
+
+/// The ports and queues of a fabric, and the flows' ways through them.
+class Fabric {
+public:
+    static constexpr std::uint32_t receivers = 0;  ///< the queue that is handed all deliveries
+
+    std::vector<Port> ports;  ///< as in `PortMap::all`
+    std::vector<Queue> queues{1};
+    std::vector<Hop> hops;
+    std::vector<std::vector<std::uint32_t>> busy;  ///< ports by rank; the first are the NICs
+    std::vector<std::uint32_t> pressing;           ///< queues whose fluid waits in the next switch
+
+    template <class ModelSet>
+    Fabric(const Plan& plan, const ModelSet& models) {
+        const WireFormat& wire = plan.scenario().wire;
+        const Bytes frame = wire.data_frame(plan.scenario().nic.mtu, false) + wire.gap;
+        const std::vector<std::uint32_t> ranks = rank_ports(plan);
+        ports.reserve(ranks.size());
+        for (const PortEnd& end : plan.ports().all()) {
+            const PortInfo info = rocelab::detail::port_info(plan, end);
+            const auto time_for = [&](Bytes size) {
+                if (!wire.whole_nanoseconds) return (Bits(size) / info.link.speed).value();
+                return seconds(Serialiser(info.link.speed, true).send(whole(size)));
+            };
+            const double capacity = frame.value() / std::max(time_for(frame), 1e-15);
+            const bool is_switch = plan.topology().is_switch(end.node);
+            ports.push_back({.capacity = capacity,
+                             .ack_cost = capacity * time_for(wire.ack + wire.gap),
+                             .rank = ranks[ports.size()],
+                             .red = is_switch ? models.marker(info, plan.red(end)) : Red({}),
+                             .ets = models.scheduler(info, plan.qos().of(end).ets),
+                             .errors = models.errors(info)});
+            busy.resize(std::max<std::size_t>(busy.size(), ports.back().rank + 1));
+        }
+    }
+
+    std::uint32_t queue_of(const Plan& plan, const PortEnd& end, int priority) {
+        const auto port = static_cast<std::uint32_t>(plan.ports().index(end.node, end.port));
+        const int number = plan.qos().of(end).ets.queues.queue(priority);
+        std::uint32_t& index = ports[port].queues[static_cast<std::size_t>(number)];
+        if (index == 0) {
+            index = static_cast<std::uint32_t>(queues.size());
+            queues.emplace_back().port = port;
+            queues.back().priority = priority;
+            queues.back().number = static_cast<std::uint8_t>(number);
+        }
+        return index;
+    }
+
+    /// Returns the flow's first hop.
+    std::uint32_t open(const Plan& plan, const Flow& flow, Path path, std::uint32_t qp) {
+        const Scenario& scenario = plan.scenario();
+        const int priority = flow.service.priority;
+        const double frame = scenario.wire.data_frame(plan.mtu(flow), false).value();
+        const double cell = scenario.switches.buffer.cell.value();
+        const EcnConfig& ecn = scenario.switches.ecn;
+        const std::uint32_t first = take_hops(path.size());
+        std::uint32_t hop = first;
+        for (const PortEnd& end : path) {
+            const int own = hop == first ? plan.priority_at(end.node, flow) : priority;
+            hops[hop] = {queue_of(plan, end, own), 0, qp};
+            Queue& queue = queues[hops[hop].queue];
+            queue.priority = priority;
+            queue.frame = frame + scenario.wire.gap.value();
+            queue.stored_share = frame / queue.frame;
+            queue.cell_share = std::ceil(frame / cell) * cell / queue.frame;
+            queue.marks |= hop != first && ecn.enabled && ecn.priorities.contains(priority);
+            queue.lossless |=
+                plan.topology().is_switch(end.peer) && obeys(plan, end, own, priority);
+            queue.may_drop |= hop != first && !queues[hops[hop - 1].queue].lossless;
+            ++hop;
+        }
+        hops[hop] = {receivers, 0, qp};
+        return first;
+    }
+
+    void close(std::uint32_t first, std::size_t links) { spare_hops_[links].push_back(first); }
+
+    /// Whether the port stops its queue for `own` when the next switch pauses `priority`.
+    static bool obeys(const Plan& plan, const PortEnd& end, int own, int priority) {
+        const auto& qos = plan.qos().of(end);
+        return plan.qos().facing(end.node).pfc.contains(priority) && qos.pfc.contains(priority) &&
+               qos.ets.queues.queue(own) == qos.ets.queues.queue(priority);
+    }
+
+    /// Adds to what its hop's queue is brought in this step.
+    void bring(std::uint32_t to, double bytes, double marked, Picoseconds tail) {
+        Hop& hop = hops[to];
+        Queue& queue = queues[hop.queue];
+        if (hop.parcel >= queue.arrivals.size() || queue.arrivals[hop.parcel].hop != to) {
+            hop.parcel = static_cast<std::uint32_t>(queue.arrivals.size());
+            queue.arrivals.emplace_back().hop = to;
+            if (hop.parcel == 0 && hop.queue != receivers) list(queue);
+        }
+        Parcel& parcel = queue.arrivals[hop.parcel];
+        parcel.bytes += bytes;
+        parcel.marked += marked;
+        queue.arriving += bytes;
+        if (tail != never) end_at(to, tail);
+    }
+
+    /// What was last brought to a hop.
+    Parcel& parcel_at(std::uint32_t hop) {
+        return queues[hops[hop].queue].arrivals[hops[hop].parcel];
+    }
+
+    void end_at(std::uint32_t hop, Picoseconds tail) {
+        parcel_at(hop).tail = tail;
+        queues[hops[hop].queue].has_tail = true;
+    }
+
+private:
+    void list(const Queue& queue) {
+        Port& port = ports[queue.port];
+        if (port.busy.empty()) busy[port.rank].push_back(queue.port);
+        port.busy.insert(queue.number);
+    }
+
+    std::uint32_t take_hops(std::size_t links) {
+        std::vector<std::uint32_t>& spare = spare_hops_[links];
+        if (spare.empty()) {
+            spare.push_back(static_cast<std::uint32_t>(hops.size()));
+            hops.resize(hops.size() + links + 1);
+        }
+        const std::uint32_t first = spare.back();
+        spare.pop_back();
+        return first;
+    }
+
+    std::map<std::size_t, std::vector<std::uint32_t>> spare_hops_;  // by the length of the path
+};
+
+}

@@ -1,0 +1,270 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <rocelab/fluid/detail/network/course.hpp>
+#include <rocelab/fluid/detail/network/marks.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// What all QPs follow.
+template <RateController Controller>
+struct Nics {
+    Controller controller;
+    std::optional<CnpGenerator> notifier;
+    NicConfig config;
+    WireFormat wire;
+};
+
+/// Both ends of a running flow. Its rate machine is the one that the packet solver runs. Bytes are
+/// of link time.
+template <RateController Controller>
+class QueuePair {
+public:
+    using Shared = Nics<Controller>;
+
+    std::uint32_t flow = 0;
+    Course course;
+
+    /// Call once `course` is laid.
+    void start(const Shared& nics, const Plan& plan, const Fabric& fabric,
+               std::int64_t window_bytes) {
+        const Flow& spec = plan.flows()[flow];
+        const std::uint32_t port = course.data_ports.front();
+        const BitsPerSecond line = whole(plan.link(plan.ports().all()[port]).speed);
+        cnps_.clear();
+        s_.emplace(
+            State{.control = nics.controller.start(line),
+                  .start = to_picoseconds(spec.start),
+                  .line = line,
+                  .capacity = fabric.ports[port].capacity,
+                  .unsent = course.bytes,
+                  .window = static_cast<double>(window_bytes) * course.bytes / spec.size.value(),
+                  .marks = MarkStream(plan.random(rocelab::detail::Stream::marks).stream(flow))});
+        read_rate(nics, s_->start);
+    }
+
+    [[nodiscard]] bool is_sending() const { return s_->unsent > 0; }
+    [[nodiscard]] BitsPerSecond rate() const { return s_->rate; }
+    /// `later` is the share of the last step to leave out.
+    [[nodiscard]] double share_delivered(double later = 0) const {
+        return std::min((s_->delivered - later * s_->last_delivered) / course.bytes, 1.0);
+    }
+    [[nodiscard]] double packets_sent() const { return s_->sent / course.packet_bytes; }
+    [[nodiscard]] double losses() const { return s_->losses; }
+
+    /// A round trip, or two while it meets no queue. Fluid that goes against the ports' order takes
+    /// several steps to cross, which must fit in one.
+    [[nodiscard]] double reaction_time() const {
+        if (!course.in_rank_order) return course.rtt / 4;
+        return s_->sent > 0 && s_->queued < 1 ? 2 * course.rtt : course.rtt;
+    }
+
+    /// Brings its NIC what the rate machine allows in the step.
+    void offer(const Shared& nics, Fabric& fabric, Step& step) {
+        State& s = *s_;
+        s.last_delivered = 0;
+        if (!is_sending()) return;
+        if (s.loss_until <= step.start || s.start >= step.start) read_loss(nics, fabric, step);
+        s.allowed = allowance(nics, step);
+        // A pacer spaces the starts of packets, so the last has no gap to wait out.
+        if (s.speed < s.capacity && s.unsent <= s.allowed + course.packet_bytes)
+            s.allowed += course.packet_bytes;
+        s.allowed = std::min(s.allowed, window_room(nics, step));
+        if (s.loss.data_loss > 0) {
+            const double packet_time = course.packet_bytes / std::max(s.throughput, s.speed * 1e-3);
+            s.sends = s.loss.sends(course.rtt / packet_time + s.queued / course.packet_bytes);
+            s.allowed *= s.loss.duty(s.sends * course.packet_bytes / s.speed, stall(nics));
+        }
+        fabric.bring(course.first_hop, std::min(s.allowed, s.unsent * s.sends), 0, never);
+    }
+
+    /// Call once the NIC has cut the offer down.
+    void send(const Shared& nics, Fabric& fabric, Step& step) {
+        State& s = *s_;
+        if (!is_sending()) return;
+        const Parcel& parcel = fabric.parcel_at(course.first_hop);
+        const double useful = parcel.bytes / s.sends;
+        const double span = seconds(step.end - std::max(step.start, s.start));
+        s.sent += parcel.bytes;
+        s.queued += parcel.bytes;
+        s.throughput = parcel.bytes / span;
+        if (s.loss.data_loss > 0) s.losses += s.loss.losses() * useful / course.packet_bytes;
+        if (useful >= s.unsent * (1 - 1e-12)) {
+            fabric.end_at(
+                course.first_hop,
+                step.at(step.length - span * std::max(1 - parcel.bytes / s.allowed, 0.0)));
+            s.unsent = 0;
+            step.upset();
+            return;
+        }
+        s.unsent -= useful;
+        if constexpr (requires { nics.controller.on_sent(s.control, step.end, s.line); }) {
+            s.uncounted += parcel.bytes;
+            const auto bytes = static_cast<std::int64_t>(s.uncounted);
+            s.uncounted -= static_cast<double>(bytes);
+            nics.controller.on_sent(s.control, step.end, bytes);
+            if (read_rate(nics, step.end)) step.upset();
+            if (s.rate < s.line) step.follow(parcel.bytes, most_uncounted);
+        }
+        // Pauses are judged by what is on offer, which must not run short while there are any.
+        const bool held = fabric.queues[fabric.hops[course.first_hop].queue].limit != unlimited;
+        step.follow(held ? s.allowed : useful, s.unsent - course.packet_bytes);
+        step.limit(seconds(std::min(s.next_change, s.loss_until) - step.end));
+    }
+
+    /// Returns when the flow completes, if its last byte is in the parcel.
+    Picoseconds receive(const Shared& nics, const Parcel& parcel, Fabric& fabric, Step& step) {
+        State& s = *s_;
+        s.queued = std::max(s.queued - parcel.bytes, 0.0);
+        s.drain = parcel.bytes / step.length;
+        s.delivered += s.last_delivered = parcel.bytes / s.sends;
+        if (parcel.marked > 0) take_marks(nics, parcel, fabric, step);
+        const bool ends = parcel.tail != never;
+        set_acks(ends ? 0 : s.drain / (course.packet_bytes * nics.config.ack_every), fabric, step);
+        if (!ends) return never;
+
+        step.upset();
+        s.last_delivered += course.bytes - std::exchange(s.delivered, course.bytes);
+        const double done = std::max(seconds(parcel.tail - s.start) + course.flight, course.alone);
+        const double timeout = s.loss.unnoticed() * nics.config.timeout.value();
+        return s.start + to_picoseconds((done + course.ack_wait(fabric) + timeout) * 1_s);
+    }
+
+    void report(const Shared& nics, FlowResult& row) const {
+        const State& s = *s_;
+        row.bytes_delivered = std::llround(share_delivered() * static_cast<double>(row.bytes));
+        row.marked_packets = std::llround(s.marked);
+        row.cnps = s.cnps;
+        const double useful = course.bytes - s.unsent;
+        row.retransmitted_packets = std::llround((s.sent - useful) / course.packet_bytes);
+        row.timeouts = nics.config.nak_interval ? 0 : std::llround(s.losses * s.loss.unnoticed());
+    }
+
+private:
+    // A byte counter hears of bytes only as a step ends.
+    static constexpr double most_uncounted = 256e3;
+
+    struct State {
+        typename Controller::State control;
+        Picoseconds start;
+        BitsPerSecond line;
+        double capacity;
+        double unsent;
+        double window;  // 0 for none
+        MarkStream marks;
+
+        BitsPerSecond rate = 0;
+        double speed = 0;  // `rate` in bytes a second, as the pacer has it
+        Picoseconds next_change = never;
+        double allowed = 0;
+        double throughput = 0;
+        double uncounted = 0;
+        double queued = 0;
+        double drain = 0;
+        double acks = 0;
+
+        GoBackN loss{};
+        Picoseconds loss_until{};
+        double sends = 1;
+
+        double sent = 0;
+        double delivered = 0;
+        double last_delivered = 0;
+        double marked = 0;
+        double losses = 0;
+        std::int64_t cnps = 0;
+    };
+
+    static double stall(const Shared& nics) {
+        return std::min(nics.config.nak_interval.value_or(nics.config.timeout), nics.config.timeout)
+            .value();
+    }
+
+    /// Returns whether the rate has changed.
+    bool read_rate(const Shared& nics, Picoseconds now) {
+        State& s = *s_;
+        const BitsPerSecond before = std::exchange(s.rate, nics.controller.rate(s.control, now));
+        const bool paced = s.rate < s.line && nics.config.pace;
+        s.speed = paced ? static_cast<double>(std::max<BitsPerSecond>(s.rate, 1)) / 8 : s.capacity;
+        const Picoseconds deadline = nics.controller.next_deadline(s.control);
+        s.next_change =
+            std::min(deadline > now ? deadline : never, cnps_.empty() ? never : cnps_.back());
+        return s.rate != before;
+    }
+
+    void advance_to(const Shared& nics, Picoseconds now, Step& step) {
+        for (; !cnps_.empty() && cnps_.back() <= now; cnps_.pop_back())
+            nics.controller.on_cnp(s_->control, now);
+        if (read_rate(nics, now)) step.upset();
+    }
+
+    /// The rate, summed over the step.
+    double allowance(const Shared& nics, Step& step) {
+        double bytes = 0;
+        for (Picoseconds now = std::max(step.start, s_->start); now < step.end;) {
+            if (s_->next_change <= now) advance_to(nics, now, step);
+            const Picoseconds next = std::min(s_->next_change, step.end);
+            bytes += s_->speed * seconds(next - std::exchange(now, next));
+        }
+        return bytes;
+    }
+
+    /// The window covers what is queued as the step ends, and one round trip at the step's rate.
+    [[nodiscard]] double window_room(const Shared& nics, const Step& step) const {
+        const State& s = *s_;
+        if (s.window == 0) return unlimited;
+        const double share = nics.config.scale_window
+                                 ? static_cast<double>(s.rate) / static_cast<double>(s.line)
+                                 : 1;
+        const double window = std::max(share * s.window, course.packet_bytes);
+        if (s.queued < 1) return window * step.length / course.rtt;
+        return std::max(window - s.queued + s.drain * step.length, 0.0) * step.length /
+               (course.rtt + step.length);
+    }
+
+    void read_loss(const Shared& nics, const Fabric& fabric, Step& step) {
+        constexpr double most = 0.1;
+        std::tie(s_->loss, s_->loss_until) = course.loss(fabric, nics.wire, step.start);
+        rocelab::detail::require(s_->loss.unnoticed() <= 2 * most && s_->loss.data_loss <= most,
+                                 "flow {} loses {:.3g}% of its packets from {}, and the fluid "
+                                 "solver models at most {}%; use the packet solver",
+                                 flow, 100 * std::max(s_->loss.data_loss, s_->loss.ack_loss),
+                                 to_time(step.start), 100 * most);
+        s_->sends = 1;
+        if (s_->throughput == 0) s_->throughput = s_->speed;
+        step.upset();
+    }
+
+    void take_marks(const Shared& nics, const Parcel& parcel, const Fabric& fabric, Step& step) {
+        State& s = *s_;
+        const double expected = parcel.marked / course.packet_bytes;
+        s.marked += expected;
+        if (!nics.notifier) return;
+        const double share = std::min(parcel.marked / parcel.bytes, 1.0);
+        s.marks.receive(expected, share, *nics.notifier, step, [&](Picoseconds sent) {
+            ++s.cnps;
+            if (!is_sending()) return;
+            const double way = course.rtt + (nics.config.cnp_on_ack ? course.ack_wait(fabric) : 0);
+            const Picoseconds due = sent + Picoseconds(static_cast<std::int64_t>(way * 1e12));
+            cnps_.insert(std::ranges::upper_bound(cnps_, due, std::greater{}), due);
+            s.next_change = std::min(s.next_change, due);
+            step.limit(seconds(due - step.end));
+        });
+    }
+
+    void set_acks(double acks, Fabric& fabric, Step& step) {
+        const double change = acks - s_->acks;
+        if (std::abs(change) <= 0.02 * s_->acks) return;
+        for (const std::uint32_t queue : course.ack_queues)
+            fabric.ports[fabric.queues[queue].port].acks += change;
+        s_->acks = acks;
+        step.upset();
+    }
+
+    std::optional<State> s_;
+    std::vector<Picoseconds> cnps_;  // on their way, the last to arrive first
+};
+
+}

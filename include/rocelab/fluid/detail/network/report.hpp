@@ -1,0 +1,109 @@
+#pragma once
+
+#include <rocelab/fluid/detail/network/engine.hpp>
+#include <rocelab/scenario/detail/sampler.hpp>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// The engine as the sampler reads it, at a time within its last step.
+template <class Engine>
+struct Probe {
+    const Plan* plan;
+    const Engine* engine;
+
+    [[nodiscard]] rocelab::detail::Totals totals(Picoseconds time) const {
+        const Pauses& pauses = engine->pressure().pauses();
+        const bool all_ended = engine->flows_delivered() == std::ssize(engine->rows()) &&
+                               time >= engine->last_step().end;
+        return {std::llround(engine->bytes_delivered(time)), pauses.paused_ports(), pauses.events(),
+                all_ended};
+    }
+
+    [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds time) const {
+        const FlowResult& row = engine->rows()[index];
+        const auto* qp = engine->qp_of(index);
+        if (qp == nullptr) return {0, row.bytes - row.bytes_delivered};
+        const double left = 1 - qp->share_delivered(engine->last_step().share_after(time));
+        return {left > 0 && time >= row.start ? qp->rate() : 0,
+                std::llround(left * static_cast<double>(row.bytes))};
+    }
+
+    [[nodiscard]] rocelab::detail::QueuePoint queue(NodeId node, std::uint32_t port,
+                                                    Picoseconds time) const {
+        const std::size_t index = plan->ports().index(node, port);
+        return {backlog(index, time), engine->pressure().pauses().is_paused(index)};
+    }
+
+    void for_each_queue(Picoseconds time, auto visit) const {
+        for (const auto& rank : std::span(engine->fabric().busy).subspan(1)) {
+            for (const std::uint32_t index : rank) {
+                const PortEnd& end = plan->ports().all()[index];
+                visit(end.node, end.port, backlog(index, time));
+            }
+        }
+    }
+
+    [[nodiscard]] std::int64_t backlog(std::size_t index, Picoseconds time) const {
+        const Port& port = engine->fabric().ports[index];
+        double bytes = 0;
+        for (const int number : port.busy) {
+            const Queue& queue = engine->fabric().queues[port.queue(number)];
+            bytes += queue.stored_share * std::lerp(queue.backlog.bytes(), queue.before,
+                                                    engine->last_step().share_after(time));
+        }
+        return std::llround(bytes);
+    }
+};
+
+/// What the flows that had not completed by `end` were waiting for.
+template <class Engine>
+void report_unfinished(const Engine& engine, Picoseconds end, Result& result) {
+    for (std::uint32_t index = 0; FlowResult & row : result.flows) {
+        const auto* qp = engine.qp_of(index++);
+        if (row.fct && row.start + *row.fct <= end) continue;
+        row.fct.reset();
+        if (row.status == FlowStatus::not_started) continue;
+        if (qp == nullptr || !qp->is_sending()) {
+            row.status = FlowStatus::awaiting_ack;
+        } else if (engine.pressure().pauses().is_paused(qp->course.data_ports.front())) {
+            row.status = FlowStatus::paused;
+        }
+    }
+}
+
+inline void report_queues(const Plan& plan, const Fabric& fabric, const BackPressure& pressure,
+                          Result& result) {
+    std::int64_t overflowing = 0;
+    const PortEnd* first = nullptr;
+    for (const Queue& queue : std::span(fabric.queues).subspan(1)) {
+        PortResult& row = result.ports[queue.port];
+        row.marks += std::llround(queue.marked);
+        row.peak_queue_bytes =
+            std::max<std::int64_t>(row.peak_queue_bytes, std::llround(queue.peak));
+        if (!row.is_switch) continue;
+        const SharedBuffer& buffer = pressure.buffer(row.node);
+        rocelab::detail::keep_least(result.summary.pfc_margin_bytes, buffer.margin_bytes());
+        if (!queue.may_drop || queue.peak <= buffer.drop_threshold(queue.peak)) continue;
+        if (overflowing++ == 0) first = &plan.ports().all()[queue.port];
+    }
+    if (pressure.least_room() != unlimited)
+        rocelab::detail::keep_least(result.summary.pfc_margin_bytes,
+                                    std::llround(std::max(pressure.least_room(), 0.0)));
+    if (first == nullptr) return;
+    result.warnings.push_back(
+        fmt::format("{} lossy queues would overflow, the first at switch {} port {}; the fluid "
+                    "solver drops nothing, so use the packet solver",
+                    overflowing, first->node, first->port + 1));
+}
+
+inline void report_codewords(const Plan& plan, const Fabric& fabric, Picoseconds end,
+                             Result& result) {
+    for (std::size_t index = 0; const PortEnd& port : plan.ports().all()) {
+        const CodewordCounts counts = fabric.ports[index++].errors.counts(end);
+        PortResult& row = result.ports[plan.ports().index(port.peer, port.peer_port)];
+        row.corrected_codewords = counts.corrected;
+        row.uncorrectable_codewords = counts.uncorrectable;
+    }
+}
+
+}

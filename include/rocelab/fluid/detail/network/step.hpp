@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <rocelab/core/clock.hpp>
+
+namespace rocelab::inline v1::fluid::detail {
+
+inline double seconds(Picoseconds span) { return 1e-12 * static_cast<double>(span.count()); }
+
+/// One step of the network solver, in which every rate is taken as even. All that moves in it says
+/// how long the next one may be.
+struct Step {
+    Picoseconds start{};
+    Picoseconds end{};
+    double length = 1;  ///< in seconds, as are the rest
+    double horizon = 0;
+
+    static Step between(Picoseconds start, Picoseconds end) {
+        return {start, end, seconds(end - start), rocelab::detail::longest_time.value()};
+    }
+
+    [[nodiscard]] Picoseconds at(double offset) const {
+        return start + Picoseconds(static_cast<std::int64_t>(offset * 1e12));
+    }
+    [[nodiscard]] double share_after(Picoseconds time) const {
+        return std::clamp(seconds(end - time) / length, 0.0, 1.0);
+    }
+
+    void limit(double longest) { horizon = std::min(horizon, longest); }
+    /// Something jumped, so this step says nothing of the next.
+    void upset() { horizon = 0; }
+    /// Something that moved by `change` may move by at most `most` in the next step.
+    void follow(double change, double most) {
+        if (change != 0 && std::abs(change) * horizon > most * length)
+            horizon = std::max(most, 0.0) * length / std::abs(change);
+    }
+};
+
+}
