@@ -8,3 +8,4 @@ endfunction()
 
 rocelab_example(rate_machine "304us +256.3Gbps")
 rocelab_example(incast "completed: 8 flows")
+rocelab_example(own_controller "the solvers agree within 10%")

@@ -8,4 +8,5 @@
 #include <rocelab/link/snr.hpp>
 #include <rocelab/packet/solver.hpp>
 #include <rocelab/scenario/check.hpp>
+#include <rocelab/scenario/messages.hpp>
 #include <rocelab/version.hpp>

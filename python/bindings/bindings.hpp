@@ -22,6 +22,7 @@ void bind_check(py::module_& module);
 void bind_scenario(py::module_& module);
 void bind_result(py::module_& module);
 void bind_fluid(py::module_& module);
+void bind_simulation(py::module_& module);
 void bind_solver(py::module_& module);
 
 namespace pybind11::detail {

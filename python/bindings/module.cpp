@@ -1,4 +1,5 @@
 #include <rocelab/core/parse.hpp>
+#include <rocelab/scenario/limits.hpp>
 #include <rocelab/version.hpp>
 #include <string>
 
@@ -18,6 +19,7 @@ void bind_quantity(py::module_& module, const std::string& name) {
 
 PYBIND11_MODULE(_core, module) {
     module.attr("version") = rocelab::version;
+    module.attr("longest_time") = rocelab::limits::time;
     const auto& error =
         py::register_exception<rocelab::InputError>(module, "InputError", PyExc_ValueError);
     error.attr("__module__") = "rocelab";
@@ -34,5 +36,6 @@ PYBIND11_MODULE(_core, module) {
     bind_check(module);
     bind_result(module);
     bind_fluid(module);
+    bind_simulation(module);
     bind_solver(module);
 }

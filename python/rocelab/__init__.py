@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._fit.fit import fit
     from ._fit.result import Fit
     from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
+    from ._simulation import Completion, Simulation
     from ._sonic.export import sonic_tables
     from ._sonic.profile import read_sonic
     from ._spec.dcqcn import Dcqcn
@@ -36,6 +37,7 @@ __all__ = [
     "Bottleneck",
     "Budget",
     "Buffer",
+    "Completion",
     "CustomFabric",
     "Dcqcn",
     "Ecn",
@@ -67,6 +69,7 @@ __all__ = [
     "Result",
     "Sampling",
     "Scenario",
+    "Simulation",
     "Stability",
     "Star",
     "Switch",
@@ -103,6 +106,7 @@ _IMPORTED_ON_USE = (
     "._findings",
     "._sonic.profile",
     "._sonic.export",
+    "._simulation",
     "._trajectory",
     "._ensemble",
     "._fit.file",

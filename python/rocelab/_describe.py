@@ -13,6 +13,7 @@ WHY_IT_ENDED = {
     "pause_storm": "a stuck receiver's pauses hold the remaining flows for good",
     "stop_time": "the stop time came before all flows had ended",
     "interrupted": "interrupted",
+    "running": "still running",
 }
 WAITING_ON = {
     "retries_exhausted": "failed, its retries exhausted",

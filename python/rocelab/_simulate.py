@@ -30,13 +30,26 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
+def is_fluid(solver: str) -> bool:
+    if solver not in SOLVERS:
+        raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
+    return solver == "fluid"
+
+
+def job_of(scenario: "Scenario") -> Job:
+    from ._spec.scenario import Scenario
+
+    if not isinstance(scenario, Scenario):
+        raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r}")
+    return scenario._job()
+
+
 def run_job(
     job: Job, solver: str, seed: int, progress: Callable[[float, float], bool] | None = None
 ) -> Result:
-    if solver not in SOLVERS:
-        raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
+    fluid = is_fluid(solver)
     with at_place(job.source):
-        found = _core.simulate(job.core, solver == "fluid", checked_seed(seed), progress)
+        found = _core.simulate(job.core, fluid, checked_seed(seed), progress)
         return Result._from_core(found, job)
 
 
@@ -46,11 +59,7 @@ def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Res
     The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
     scenario is not valid; otherwise `result.summary["status"]` says why it ended.
     """
-    from ._spec.scenario import Scenario
-
-    if not isinstance(scenario, Scenario):
-        raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r}")
-    job = scenario._job()
+    job = job_of(scenario)
     result = run_job(job, solver, seed)
     given_by_load = 0 if scenario._source is None else len(job.warnings)
     warn_of(result.warnings[given_by_load:])

@@ -10,6 +10,10 @@ Result simulate_fluid(const Scenario& scenario, const RunOptions& options) {
 Result simulate(const Scenario& scenario, const RunOptions& options,
                 std::optional<Picoseconds> window) {
     if (!window) return packet::simulate(scenario, options);
-    const rocelab::detail::Plan plan(scenario, options.seed);
-    return packet::detail::run(plan, options, *window, Models{});
+    return packet::detail::make_solver(detail::borrowed(scenario), options.seed, Models{}, window)
+        ->run(options);
+}
+
+Simulation start(bool as_fluid, const Scenario& scenario, const RunOptions& options) {
+    return as_fluid ? fluid::start(scenario, options) : packet::start(scenario, options);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <rocelab/scenario/result.hpp>
-#include <rocelab/scenario/run_options.hpp>
+#include <rocelab/scenario/simulation.hpp>
 
 #include "support.hpp"
 
@@ -12,6 +11,9 @@ Result simulate(const Scenario& scenario, const RunOptions& options = {},
 
 /// `fluid::simulate`, likewise.
 Result simulate_fluid(const Scenario& scenario, const RunOptions& options = {});
+
+/// `packet::start` or `fluid::start`, likewise.
+Simulation start(bool as_fluid, const Scenario& scenario, const RunOptions& options = {});
 
 /// Without rate control, so that only the buffers and links shape the result.
 inline Scenario uncontrolled(Topology topology, std::vector<Traffic> traffic) {

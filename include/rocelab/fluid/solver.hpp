@@ -1,6 +1,7 @@
 #pragma once
 
-#include <rocelab/fluid/detail/network/run.hpp>
+#include <rocelab/fluid/detail/network/fluid_solver.hpp>
+#include <rocelab/scenario/simulation.hpp>
 
 namespace rocelab::inline v1::fluid {
 
@@ -12,10 +13,16 @@ namespace rocelab::inline v1::fluid {
 template <class ModelSet = Models>
 Result simulate(const Scenario& scenario, const RunOptions& options = {},
                 const ModelSet& models = {}) {
-    const detail::Plan plan(scenario, options.seed);
-    return rocelab::detail::with_controller(
-        models.controller(scenario.nic),
-        [&](const auto& controller) { return detail::run(plan, options, models, controller); });
+    return detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, models)
+        ->run(options);
+}
+
+/// The same run, for the caller to move on. The scenario needs no traffic.
+template <class ModelSet = Models>
+Simulation start(Scenario scenario, const RunOptions& options = {}, const ModelSet& models = {}) {
+    return {detail::make_solver(std::make_shared<const Scenario>(std::move(scenario)), options.seed,
+                                models),
+            options};
 }
 
 }

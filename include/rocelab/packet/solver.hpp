@@ -1,10 +1,7 @@
 #pragma once
 
-#include <rocelab/packet/detail/run.hpp>
-#include <rocelab/scenario/models.hpp>
-#include <rocelab/scenario/result.hpp>
-#include <rocelab/scenario/run_options.hpp>
-#include <rocelab/scenario/scenario.hpp>
+#include <rocelab/packet/detail/packet_solver.hpp>
+#include <rocelab/scenario/simulation.hpp>
 
 namespace rocelab::inline v1::packet {
 
@@ -13,8 +10,16 @@ namespace rocelab::inline v1::packet {
 template <class ModelSet = Models>
 Result simulate(const Scenario& scenario, const RunOptions& options = {},
                 const ModelSet& models = {}) {
-    const detail::Plan plan(scenario, options.seed);
-    return detail::run(plan, options, detail::cheapest_window(plan), models);
+    return detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, models)
+        ->run(options);
+}
+
+/// The same run, for the caller to move on. The scenario needs no traffic.
+template <class ModelSet = Models>
+Simulation start(Scenario scenario, const RunOptions& options = {}, const ModelSet& models = {}) {
+    return {detail::make_solver(std::make_shared<const Scenario>(std::move(scenario)), options.seed,
+                                models),
+            options};
 }
 
 }

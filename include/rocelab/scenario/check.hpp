@@ -209,7 +209,8 @@ private:
     void check_routes() {
         const auto& watchdog = plan_->scenario().switches.pfc.watchdog;
         const bool cleared = watchdog && watchdog->action != PfcWatchdog::Action::alert;
-        for (const auto& cycle : cyclic_buffer_dependencies(*plan_, route_flows(*plan_, Ecmp{}))) {
+        for (const auto& cycle :
+             cyclic_buffer_dependencies(*plan_, Routing(*plan_, Ecmp{}).route_all(*plan_))) {
             add(describe(*plan_, cycle),
                 {cleared ? warning : error, "deadlock",
                  "the routes form a cyclic buffer dependency, so PFC can deadlock",

@@ -75,17 +75,42 @@ auto make_buffer(const Plan& plan, NodeId node, const ModelSet& models) {
                     [&] { return models.buffer(node, buffer.params, buffer.ports); });
 }
 
-/// Calls `action` with the controller, or with the one that a variant holds.
 template <class Controller, class Action>
-auto with_controller(const Controller& controller, Action action) {
+auto unwrap(const Controller& controller, Action action) {
     static_assert(RateController<Controller>,
                   "Models::controller must return a rocelab::RateController");
     return action(controller);
 }
 
 template <class... Controllers, class Action>
-auto with_controller(const std::variant<Controllers...>& choice, Action action) {
-    return std::visit([&](const auto& each) { return with_controller(each, action); }, choice);
+auto unwrap(const std::variant<Controllers...>& choice, Action action) {
+    return std::visit([&](const auto& each) { return unwrap(each, action); }, choice);
+}
+
+/// Calls `action` with the models' controller, or with the one that their variant holds.
+template <class ModelSet, class Action>
+auto with_controller(const ModelSet& models, const NicConfig& nic, Action action) {
+    at_place("nic", [&] { nic.check(); });
+    return unwrap(models.controller(nic), action);
+}
+
+template <class Controller, class ModelSet>
+Controller controller_like(const ModelSet& models, const NicConfig& nic) {
+    const auto made = models.controller(nic);
+    if constexpr (std::same_as<decltype(made), const Controller>) {
+        return made;
+    } else {
+        require(std::holds_alternative<Controller>(made),
+                "a run cannot change to another rate machine");
+        return std::get<Controller>(made);
+    }
+}
+
+/// A link's error model counts from time 0, so one that takes over at `now` is off by `missed`.
+template <class Errors>
+void hand_over(const Errors& from, const Errors& to, Picoseconds now, CodewordCounts& missed) {
+    missed.corrected += from.counts(now).corrected - to.counts(now).corrected;
+    missed.uncorrectable += from.counts(now).uncorrectable - to.counts(now).uncorrectable;
 }
 
 template <class Controller>

@@ -12,7 +12,7 @@
 // Ports count from 1 in results. All times are on the scenario's clock.
 namespace rocelab::inline v1 {
 
-/// Why a run ended.
+/// Why a run ended, if it has.
 enum class Status : std::uint8_t {
     not_run,
     completed,
@@ -20,7 +20,8 @@ enum class Status : std::uint8_t {
     deadlock,
     pause_storm,
     stop_time,
-    interrupted
+    interrupted,
+    running
 };
 
 /// How a flow ended, or what it was waiting for when the run did.
@@ -46,7 +47,7 @@ constexpr std::string_view to_string(DropCause cause) {
 constexpr std::string_view to_string(Status status) {
     constexpr auto names =
         std::to_array<std::string_view>({"not_run", "completed", "retries_exhausted", "deadlock",
-                                         "pause_storm", "stop_time", "interrupted"});
+                                         "pause_storm", "stop_time", "interrupted", "running"});
     return names[static_cast<std::size_t>(status)];
 }
 

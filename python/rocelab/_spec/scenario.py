@@ -46,9 +46,8 @@ class Scenario(Section):
     _source: ClassVar[str | None] = None  # set on those that come from a file
 
     def _check(self) -> None:
-        for name in ("fabric", "traffic"):
-            if not getattr(self, name) and not self.ns3_config:
-                raise InputError(f"{name} is missing")
+        if not self.fabric and not self.ns3_config:
+            raise InputError("fabric is missing")
 
     def replace(self, changes: Mapping[str, Any]) -> "Scenario":
         """A copy with other settings, such as `{"nic.cc": "none", "traffic.0.size": "1MB"}`.

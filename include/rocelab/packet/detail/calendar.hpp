@@ -126,6 +126,7 @@ public:
 
     /// The events of this window at nodes that have a short link.
     TimerHeap<Event>& current() { return current_; }
+    [[nodiscard]] Picoseconds next_current() const { return current_.next(); }
     void add_current(NodeId node, Picoseconds time, Packet packet) {
         packet.set_port(packet.port());
         current_.push({time, node, false, ++sequence_, packet});

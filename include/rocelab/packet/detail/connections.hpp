@@ -6,7 +6,7 @@
 #include <rocelab/packet/detail/go_back_n.hpp>
 #include <rocelab/packet/detail/network.hpp>
 #include <rocelab/packet/detail/qp_arbiter.hpp>
-#include <rocelab/scenario/detail/routes.hpp>
+#include <rocelab/scenario/detail/solver.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
@@ -61,9 +61,21 @@ struct Connections {
         if (const auto params = nic.notification()) notifier.emplace(*params);
         senders.reserve(routes.flows.size());
         receivers.reserve(routes.flows.size());
-        for (std::size_t index = 0; index < routes.flows.size(); ++index) {
-            add(plan, plan.flows()[index], routes.flows[index], routes.steps);
+        for (std::size_t index = 0; index < routes.flows.size(); ++index) add(plan, routes, index);
+    }
+
+    void add(const Plan& plan, const rocelab::detail::Routes& routes, std::size_t index) {
+        add(plan, plan.flows()[index], routes.flows[index], routes.steps);
+    }
+
+    /// Timers that were due by `now` run by the old parameters.
+    void change_control(Picoseconds now, const NicConfig& changed, Controller rate_controller) {
+        for (Sender& sender : senders) {
+            if (sender.phase == Phase::running) controller.rate(sender.control, now);
         }
+        controller = std::move(rate_controller);
+        nic = changed;
+        if (const auto params = nic.notification()) notifier.emplace(*params);
     }
 
     [[nodiscard]] std::int64_t frame_bytes(const Sender& sender, std::int64_t psn) const {
@@ -102,6 +114,8 @@ struct Connections {
     std::vector<Receiver> receivers;
     std::int64_t flows_ended = 0;
     std::int64_t bytes_delivered = 0;
+    bool listening = false;
+    std::vector<rocelab::detail::Ending> endings;  ///< kept only while `listening`
 
 private:
     void add(const Plan& plan, const Flow& flow, const rocelab::detail::Routes::OfFlow& route,

@@ -11,15 +11,13 @@ namespace rocelab::inline v1::packet::detail {
 /// Finds rings of paused queues, each of which waits for the next to drain.
 class DeadlockFinder {
 public:
-    explicit DeadlockFinder(const Plan& plan) : plan_(&plan) {}
-
     /// Looks among the queues that have been paused since `settled`. Returns whether any are in a
     /// ring.
     template <class Engine>
-    bool inspect(const Engine& engine, Picoseconds settled) {
+    bool inspect(const Plan& plan, const Engine& engine, Picoseconds settled) {
         if (engine.network().paused_ports < 2) return false;
-        Stuck stuck = long_paused(engine, settled);
-        const Waits waits = waits_of(engine, stuck);
+        Stuck stuck = long_paused(plan, engine, settled);
+        const Waits waits = waits_of(plan, engine, stuck);
         // A queue will be resumed, or may be, while any packet that it waits on can still leave.
         for (std::size_t before = 0; std::exchange(before, stuck.size()) != stuck.size();) {
             for (const auto& [waiter, holder] : waits) {
@@ -39,10 +37,10 @@ public:
         return !cycles.empty();
     }
 
-    void report(Result& result) const {
+    void report(const Plan& plan, Result& result) const {
         for (const auto& [formed, cycle] : found_) {
             for (const Vertex vertex : cycle) {
-                const PortEnd& end = rocelab::detail::port_of(*plan_, vertex);
+                const PortEnd& end = rocelab::detail::port_of(plan, vertex);
                 result.deadlocks.push_back({result.summary.deadlocks, formed, end.node,
                                             end.port + 1, rocelab::detail::queue_of(vertex)});
             }
@@ -57,17 +55,17 @@ private:
     using Waits = std::set<std::pair<Vertex, Vertex>>;
 
     template <class Engine>
-    [[nodiscard]] Stuck long_paused(const Engine& engine, Picoseconds settled) const {
+    static Stuck long_paused(const Plan& plan, const Engine& engine, Picoseconds settled) {
         Stuck stuck;
-        for (const PortEnd& end : plan_->ports().all()) {
-            if (!plan_->topology().is_switch(end.node) || !plan_->topology().is_switch(end.peer))
+        for (const PortEnd& end : plan.ports().all()) {
+            if (!plan.topology().is_switch(end.node) || !plan.topology().is_switch(end.peer))
                 continue;
             const auto& device = engine.switch_at(end.node);
             for (const int queue :
                  device.port(end.port).backlog() & device.port(end.port).paused()) {
                 const Picoseconds since = device.pfc().gate(end.port).paused_since(queue);
                 if (since <= settled)
-                    stuck[rocelab::detail::queue_vertex(*plan_, end.node, end.port, queue)] = since;
+                    stuck[rocelab::detail::queue_vertex(plan, end.node, end.port, queue)] = since;
             }
         }
         return stuck;
@@ -75,30 +73,29 @@ private:
 
     /// A paused queue waits on the queues that hold what it has sent.
     template <class Engine>
-    [[nodiscard]] Waits waits_of(const Engine& engine, const Stuck& stuck) const {
+    static Waits waits_of(const Plan& plan, const Engine& engine, const Stuck& stuck) {
         using rocelab::detail::queue_vertex;
         std::set<NodeId> pausers;
         for (const auto& entry : stuck)
-            pausers.insert(rocelab::detail::port_of(*plan_, entry.first).peer);
-        const QueueMap queues = plan_->qos().between_switches().ets.queues;
+            pausers.insert(rocelab::detail::port_of(plan, entry.first).peer);
+        const QueueMap queues = plan.qos().between_switches().ets.queues;
         Waits waits;
         for (const NodeId node : pausers) {
-            const auto ends = plan_->ports().of(node);
+            const auto ends = plan.ports().of(node);
             for (const PortEnd& end : ends) {
-                engine.switch_at(node).port(end.port).for_each_queued(
-                    [&](int queue, Packet packet) {
-                        const PortEnd& in = ends[packet.port()];
-                        const Vertex waiter = queue_vertex(*plan_, in.peer, in.peer_port,
-                                                           queues.queue(packet.priority()));
-                        if (stuck.contains(waiter))
-                            waits.emplace(waiter, queue_vertex(*plan_, node, end.port, queue));
-                    });
+                engine.switch_at(node).port(end.port).for_each_queued([&](int queue,
+                                                                          Packet packet) {
+                    const PortEnd& in = ends[packet.port()];
+                    const Vertex waiter =
+                        queue_vertex(plan, in.peer, in.peer_port, queues.queue(packet.priority()));
+                    if (stuck.contains(waiter))
+                        waits.emplace(waiter, queue_vertex(plan, node, end.port, queue));
+                });
             }
         }
         return waits;
     }
 
-    const Plan* plan_;
     std::set<std::pair<Picoseconds, WaitGraph::Cycle>> found_;
 };
 

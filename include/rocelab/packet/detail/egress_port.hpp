@@ -23,9 +23,17 @@ public:
           marker_(models.marker(port_info(plan, end), plan.red(end))),
           marked_(plan.scenario().switches.ecn.priorities),
           scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)) {
+        mark_by(marker_, marked_);
+    }
+
+    void mark_by(typename Roles<Models>::Marker marker, Priorities priorities) {
+        marker_ = std::move(marker);
+        marked_ = priorities;
         marks_at_enqueue_ = marker_.point() == MarkPoint::enqueue;
         if constexpr (std::same_as<decltype(marker_), Red>) unmarked_up_to_ = marker_.kmin_bytes();
     }
+
+    auto& link() { return link_; }
 
     [[nodiscard]] Picoseconds free_at() const { return link_.free_at(); }
     [[nodiscard]] bool has_packet_ready() const { return !(backlog_ - paused_).empty(); }

@@ -52,6 +52,13 @@ public:
 
     [[nodiscard]] Picoseconds next_event() const { return next_event_; }
 
+    /// Whether one of its flows could end before `end`, given these arrivals.
+    [[nodiscard]] bool may_end_flow(std::span<const Packet> arrivals, Picoseconds end) const {
+        return timers_.next() < end || std::ranges::any_of(arrivals, &Packet::ends_flow);
+    }
+
+    auto& link(std::uint32_t port) { return ports_[port].link(); }
+
     /// Whether it may yet send something without first hearing from the fabric.
     [[nodiscard]] bool has_plans() const {
         return flow_timers_ > 0 || std::ranges::any_of(ports_, &Port::has_plans);
@@ -104,7 +111,7 @@ private:
     }
 
     void deliver(Picoseconds now, Packet packet, Flows& flows, Network& network) {
-        const std::uint32_t flow = network.steps[packet.take_step()];
+        const std::uint32_t flow = network.routes.steps[packet.take_step()];
         if (packet.kind() == Kind::data) {
             on_data(now, packet, flow, flows, network);
         } else {
@@ -169,6 +176,7 @@ private:
         Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route,
                      responder.expected());
         reply.mark(echo);
+        reply.request_ack(receiver.bytes_left == 0);
         Port& port = ports_[receiver.port];
         port.reply(now, receiver.queue, reply, network.calendar);
         note(port);
@@ -188,17 +196,19 @@ private:
         if (packet.kind() == Kind::nak) [[unlikely]]
             requester.rewind();
         if (requester.done()) [[unlikely]] {
-            end(now, Phase::completed, sender, flows);
+            end(now, Phase::completed, flow, sender, flows);
         } else if (!sender.competing && requester.has_unsent()) {
             ports_[sender.port].compete(now, sender);
             note(ports_[sender.port]);
         }
     }
 
-    void end(Picoseconds now, Phase phase, Sender& sender, Flows& flows) {
+    [[gnu::noinline]] void end(Picoseconds now, Phase phase, std::uint32_t flow, Sender& sender,
+                               Flows& flows) {
         sender.phase = phase;
         sender.ended = now;
         ++flows.flows_ended;
+        if (flows.listening) flows.endings.push_back({now, flow, phase == Phase::completed});
         ports_[sender.port].close(sender);
     }
 
@@ -221,7 +231,7 @@ private:
         }
         ++sender.timeouts;
         if (sender.requester.on_timeout() > flows.nic.retries) {
-            end(now, Phase::failed, sender, flows);
+            end(now, Phase::failed, flow, sender, flows);
         } else {
             ports_[sender.port].compete(now, sender);
         }

@@ -4,6 +4,7 @@
 #include <rocelab/packet/detail/arrival_sorter.hpp>
 #include <rocelab/packet/detail/calendar.hpp>
 #include <rocelab/packet/detail/windows.hpp>
+#include <rocelab/scenario/detail/routes.hpp>
 #include <rocelab/scenario/models.hpp>
 #include <rocelab/scenario/result.hpp>
 #include <vector>
@@ -17,7 +18,7 @@ using rocelab::detail::whole;
 struct Network {
     Calendar calendar;
     ArrivalSorter sorter;
-    std::vector<std::uint32_t> steps;  ///< see `Routes`
+    rocelab::detail::Routes routes;
     std::vector<PauseEvent> pause_log{};
     std::vector<WatchdogEvent> watchdog_log{};
     std::int64_t upsets = 0;  ///< storms begun and ended, which may set a stalled fabric moving

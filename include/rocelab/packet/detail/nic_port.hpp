@@ -29,6 +29,8 @@ public:
     [[nodiscard]] Queues paused() const { return paused_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
 
+    auto& link() { return link_; }
+
     void prefetch() const {
         prefetch_line(this);
         link_.prefetch();

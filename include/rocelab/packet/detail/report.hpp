@@ -23,14 +23,13 @@ FlowStatus flow_status(const Engine& engine, const Flow& flow, std::size_t index
 }
 
 template <class Engine>
-void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const Engine& engine,
-                  Result& result) {
+void report_flows(const Plan& plan, const Engine& engine, Result& result) {
     result.flows.reserve(plan.flows().size());
     for (std::size_t index = 0; const Flow& flow : plan.flows()) {
         const auto& sender = engine.flows().senders[index];
         const auto& receiver = engine.flows().receivers[index];
         FlowResult& row = result.flows.emplace_back(
-            rocelab::detail::flow_row(flow, routes.flows[index].ideal_fct));
+            rocelab::detail::flow_row(flow, engine.network().routes.flows[index].ideal_fct));
         row.status = flow_status(engine, flow, index);
         row.bytes_delivered = row.bytes - receiver.bytes_left;
         if (sender.phase == Phase::completed) row.fct = sender.ended - row.start;
@@ -46,7 +45,7 @@ void report_flows(const Plan& plan, const rocelab::detail::Routes& routes, const
 template <class Engine>
 Picoseconds end_of_run(const Engine& engine) {
     const auto& senders = engine.flows().senders;
-    if (engine.flows().flows_ended < std::ssize(senders)) return engine.now();
+    if (senders.empty() || engine.flows().flows_ended < std::ssize(senders)) return engine.now();
     return std::ranges::max_element(senders, {}, [](const auto& sender) { return sender.ended; })
         ->ended;
 }
@@ -94,7 +93,7 @@ struct Probe {
     [[nodiscard]] rocelab::detail::Totals totals(Picoseconds /*now*/) const {
         const auto& flows = engine->flows();
         return {flows.bytes_delivered, engine->network().paused_ports,
-                engine->network().pause_events, flows.flows_ended == std::ssize(flows.senders)};
+                engine->network().pause_events};
     }
 
     [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds now) const {

@@ -10,22 +10,23 @@ namespace rocelab::inline v1::packet::detail {
 class StallDetector {
 public:
     explicit StallDetector(const Plan& plan) {
-        for (const PortEnd& end : plan.ports().all()) {
-            const Time frame =
-                Bits(plan.largest_frame() + plan.scenario().wire.gap) / plan.link(end).speed;
-            const Time flight = frame + std::max(plan.latency(end), plan.pause_latency(end));
-            const PauseTiming timing = pause_timing(plan, end);
-            const Picoseconds pause = timing.timed() ? timing.expiry({}) : Picoseconds{};
-            quiet_span_ = std::max(quiet_span_, 2 * to_picoseconds(flight) + pause);
-        }
+        for (const PortEnd& end : plan.ports().all()) allow_for(plan, end, plan.link(end).speed);
         if (const auto& watchdog = plan.scenario().switches.pfc.watchdog) {
             patience_ = to_picoseconds(watchdog->detection_time + 3.0 * watchdog->poll_interval);
             // A deadlock must be seen before the watchdog clears it.
             longest_step_ = to_picoseconds(watchdog->detection_time / 4.0);
         }
-        start_ = to_picoseconds(std::ranges::min(plan.flows(), {}, &Flow::start).start);
+        start_ = to_picoseconds(plan.first_start());
         quiet_since_ = start_;
         due_ = start_ + settling_time();
+    }
+
+    void allow_for(const Plan& plan, const PortEnd& end, Rate speed) {
+        const Time frame = Bits(plan.largest_frame() + plan.scenario().wire.gap) / speed;
+        const Time flight = frame + std::max(plan.latency(end), plan.pause_latency(end));
+        const PauseTiming timing = pause_timing(plan, end);
+        const Picoseconds pause = timing.timed() ? timing.expiry({}) : Picoseconds{};
+        quiet_span_ = std::max(quiet_span_, 2 * to_picoseconds(flight) + pause);
     }
 
     [[nodiscard]] Picoseconds due() const { return due_; }

@@ -64,6 +64,8 @@ public:
         return ports_[index];
     }
 
+    EgressPort<Models>& port(std::uint32_t index) { return ports_[index]; }
+
     [[nodiscard]] const SwitchPfc& pfc() const { return pfc_; }
 
     /// `rows` are this switch's ports.
@@ -127,7 +129,7 @@ private:
             for (const std::uint32_t index : busy()) departures_.set(index, never);
         }
         for (const std::uint32_t index :
-             network.sorter.split(arrivals, ports(), network.steps.data()))
+             network.sorter.split(arrivals, ports(), network.routes.steps.data()))
             list(index);
         for (const std::uint32_t index : busy())
             ports_[index].prefetch_packets(usual_priority_, network.calendar);
@@ -185,7 +187,7 @@ private:
             on_pause_frame(now, packet, network);
             return;
         }
-        const std::uint32_t egress = network.steps[packet.take_step()];
+        const std::uint32_t egress = network.routes.steps[packet.take_step()];
         EgressPort<Models>& port = ports_[egress];
         const int queue = port.queue_for(packet);
         if (pfc_.has_storm() && discards(packet, egress)) [[unlikely]]

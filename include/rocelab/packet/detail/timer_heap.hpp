@@ -24,6 +24,7 @@ class TimerHeap {
 public:
     [[nodiscard]] bool empty() const { return entries_.empty(); }
     [[nodiscard]] Picoseconds next() const { return next_; }
+    [[nodiscard]] const Entry& top() const { return entries_.front(); }
 
     [[gnu::noinline]] void push(Entry entry) {
         entries_.push_back(entry);

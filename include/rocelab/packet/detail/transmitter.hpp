@@ -32,6 +32,14 @@ public:
     void prefetch() const { prefetch_line(&frames_); }
     Random& random() { return random_; }
 
+    /// For frames that start from `now` on.
+    void change(Picoseconds now, Serialiser serialiser, Errors errors) {
+        if constexpr (requires { errors_.counts(now); })
+            rocelab::detail::hand_over(errors_, errors, now, earlier_);
+        serialiser_ = serialiser;
+        errors_ = std::move(errors);
+    }
+
     /// `calendar` may also be a `Calendar::Chute` to the peer.
     void send(Picoseconds now, Packet packet, auto& calendar) {
         free_at_ = now + serialiser_.send(wire_bytes(packet));
@@ -63,8 +71,9 @@ public:
     /// Codewords are left in this end's row, for the caller to move to the end that counts them.
     void report(Picoseconds end, PortResult& row) const {
         if constexpr (requires { errors_.counts(end); }) {
-            row.corrected_codewords = errors_.counts(end).corrected;
-            row.uncorrectable_codewords = errors_.counts(end).uncorrectable;
+            row.corrected_codewords = earlier_.corrected + errors_.counts(end).corrected;
+            row.uncorrectable_codewords =
+                earlier_.uncorrectable + errors_.counts(end).uncorrectable;
         }
         row.lost_pause_frames = lost_pause_frames_;
         row.tx_frames = frames_;
@@ -102,6 +111,7 @@ private:
     Picoseconds pause_latency_;
     std::int64_t pause_bytes_;
     bool timed_pauses_;
+    CodewordCounts earlier_;  // what `errors_` misses, if it took over mid-run
 };
 
 }

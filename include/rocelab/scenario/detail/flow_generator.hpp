@@ -11,6 +11,10 @@
 
 namespace rocelab::inline v1::detail {
 
+inline std::uint16_t ephemeral_port(Random& random) {
+    return static_cast<std::uint16_t>(0xc000 + random.below(0x4000));
+}
+
 /// Turns traffic patterns into checked flows.
 class FlowGenerator {
 public:
@@ -36,9 +40,7 @@ private:
         flow.check(*topology_);
         reachability_.require_path(flow.src, flow.dst);
         expect(1);
-        if (!flow.source_port) {
-            flow.source_port = static_cast<std::uint16_t>(0xc000 + udp_ports_.below(0x4000));
-        }
+        if (!flow.source_port) flow.source_port = ephemeral_port(udp_ports_);
         flows_.push_back(flow);
     }
 

@@ -48,7 +48,8 @@ inline std::int64_t largest_bdp_bytes(const Plan& plan, Router& router) {
     std::int64_t largest = 0;
     for (const NodeId dst : hosts) {
         for (const NodeId src : hosts) {
-            largest = std::max(largest, bdp_bytes(plan, router.path({src, dst}, any_path)));
+            largest =
+                std::max(largest, bdp_bytes(plan, router.path(plan.ports(), {src, dst}, any_path)));
         }
     }
     return largest;

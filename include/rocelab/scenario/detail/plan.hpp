@@ -15,7 +15,7 @@
 namespace rocelab::inline v1::detail {
 
 /// The random streams that a seed gives.
-enum class Stream : std::uint8_t { traffic, ports, marks };
+enum class Stream : std::uint8_t { traffic, ports, marks, added_flows };
 
 /// A checked scenario with its flows drawn and its defaults worked out: all that a solver needs.
 /// The scenario must outlive it.
@@ -30,7 +30,6 @@ public:
         : scenario_(&scenario), seed_(seed), ports_(scenario.topology) {
         check_settings();
         flows_ = FlowGenerator::generate(topology(), scenario.traffic, random(Stream::traffic));
-        require(!flows_.empty(), "the scenario has no flows");
         largest_frames_.fill(frame_for(scenario.nic.mtu));
         for (Flow& flow : flows_) {
             Service& service = flow.service;
@@ -40,10 +39,40 @@ public:
             Bytes& largest = largest_frames_[static_cast<std::size_t>(service.priority)];
             if (service.mtu) largest = std::max(largest, frame_for(*service.mtu));
         }
-        require(packets_ <= limits::packets,
-                "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets_,
-                limits::packets);
+        require_packets(packets_);
+        if (flows_.empty()) used_.insert(Service{}.priority);
         qos_ = Negotiation(scenario, used_);
+    }
+
+    /// A flow to come after the others, checked against what they settled and filled in.
+    [[nodiscard]] Flow admit(Flow flow) const {
+        flow.check(topology());
+        require(std::ssize(flows_) < limits::flows, "more than the limit of {} flows",
+                limits::flows);
+        require_packets(packets_ + flow.size.value() / mtu(flow).value());
+        Service& service = flow.service;
+        if (service.dscp) service.priority = scenario_->switches.qos.dscp.priority(*service.dscp);
+        require(scenario_->switches.pfc.priorities || used_.contains(service.priority),
+                "priority {} had no traffic when the buffers were laid out; say in "
+                "switch.pfc.priorities which are lossless",
+                service.priority);
+        require(frame_for(mtu(flow)) <= largest_frame({service.priority}),
+                "mtu is {}, but headroom was laid out for smaller frames; raise nic.mtu",
+                mtu(flow));
+        Random ports = random(Stream::added_flows).stream(flows_.size());
+        if (!flow.source_port) flow.source_port = ephemeral_port(ports);
+        return flow;
+    }
+
+    void add(const Flow& admitted) {
+        flows_.push_back(admitted);
+        used_.insert(admitted.service.priority);
+        packets_ += admitted.size.value() / mtu(admitted).value();
+    }
+
+    /// Of the first flow; 0 if there is none.
+    [[nodiscard]] Time first_start() const {
+        return flows_.empty() ? 0_s : std::ranges::min(flows_, {}, &Flow::start).start;
     }
 
     [[nodiscard]] const Scenario& scenario() const { return *scenario_; }
@@ -176,6 +205,12 @@ public:
     }
 
 private:
+    static void require_packets(double packets) {
+        require(packets <= limits::packets,
+                "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets,
+                limits::packets);
+    }
+
     void check_settings() const {
         const SwitchConfig& switches = scenario_->switches;
         at_place("nic", [&] { scenario_->nic.check(); });

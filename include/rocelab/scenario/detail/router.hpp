@@ -19,7 +19,7 @@ namespace rocelab::inline v1::detail {
 class Router {
 public:
     Router(const Topology& topology, const PortMap& ports)
-        : ports_(&ports), uplinks_(topology.nodes()), reach_(topology.nodes()) {
+        : uplinks_(topology.nodes()), reach_(topology.nodes()) {
         for (const PortEnd& end : ports.all()) {
             if (topology.is_switch(end.peer)) uplinks_[end.node].push_back({end.peer, end.port});
         }
@@ -29,17 +29,17 @@ public:
 
     /// The ports that the flow leaves by, from its source on; empty if there is no path.
     template <LoadBalancer Balancer>
-    std::span<const PortEnd> path(FlowKey key, Balancer& balancer) {
+    std::span<const PortEnd> path(const PortMap& ports, FlowKey key, Balancer& balancer) {
         search_from(key.dst);
         path_.clear();
         for (NodeId node = key.src; node != key.dst; node = path_.back().peer) {
-            list_next_hops(node, key.dst);
+            list_next_hops(ports, node, key.dst);
             if (next_hops_.empty()) return {};
             const auto count = static_cast<std::uint32_t>(next_hops_.size());
             const std::uint32_t choice = count == 1 ? 0 : balancer.choose(node, key, count);
             require(choice < count, "the load balancer chose next hop {} of {}", choice, count);
             std::ranges::nth_element(next_hops_, next_hops_.begin() + choice);
-            path_.push_back(ports_->of(node)[next_hops_[choice].port]);
+            path_.push_back(ports.of(node)[next_hops_[choice].port]);
         }
         return path_;
     }
@@ -82,9 +82,9 @@ private:
         }
     }
 
-    void list_next_hops(NodeId node, NodeId destination) {
+    void list_next_hops(const PortMap& ports, NodeId node, NodeId destination) {
         next_hops_.clear();
-        for (const PortEnd& end : ports_->of(destination)) {
+        for (const PortEnd& end : ports.of(destination)) {
             if (end.peer == node) next_hops_.push_back({0, end.peer_port});
         }
         if (!next_hops_.empty()) return;
@@ -98,7 +98,6 @@ private:
         }
     }
 
-    const PortMap* ports_;
     std::vector<std::vector<Uplink>> uplinks_;  // each node's links to switches
     std::vector<Uplink> roots_;
     std::vector<Reach> reach_;

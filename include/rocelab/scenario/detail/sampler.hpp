@@ -14,7 +14,6 @@ struct Totals {
     std::int64_t delivered;
     std::int64_t paused_ports;
     std::int64_t pause_events;
-    bool all_ended;
 };
 struct FlowPoint {
     BitsPerSecond rate;
@@ -37,7 +36,7 @@ public:
             const auto flow = static_cast<std::uint32_t>(index * flows.size() / followed);
             flows_.push_back({flow, {}});
         }
-        const Time first = std::ranges::min(flows, {}, &Flow::start).start;
+        const Time first = plan.first_start();
         if (settings_.interval) {
             interval_ = to_picoseconds(*settings_.interval);
         } else {
@@ -50,9 +49,16 @@ public:
 
     [[nodiscard]] Picoseconds due() const { return due_; }
 
+    /// For a flow that is added during the run.
+    void follow_if_room(const Plan& plan, std::uint32_t flow) {
+        if (settings_.samples == 0 || std::ssize(flows_) >= settings_.flows) return;
+        flows_.push_back(
+            {flow, std::vector(fabric_.size(), FlowPoint{0, whole(plan.flows()[flow].size)})});
+    }
+
     /// Call at `due`. `probe` reads a solver: `totals`, `flow`, `queue` and `for_each_queue`.
     template <class Probe>
-    void sample(const Probe& probe) {
+    void sample(const Probe& probe, bool is_last) {
         for (FollowedFlow& followed : flows_)
             followed.points.push_back(probe.flow(followed.flow, due_));
         const std::int64_t queued = sample_ports(probe);
@@ -60,7 +66,7 @@ public:
         fabric_.push_back(
             {due_, totals.delivered, queued, totals.paused_ports, totals.pause_events});
         if (std::ssize(fabric_) == settings_.samples) thin_out();
-        due_ = totals.all_ended ? never : fabric_.back().time + interval_;
+        due_ = is_last ? never : fabric_.back().time + interval_;
     }
 
     void report(Result& result) const {
@@ -110,7 +116,7 @@ private:
     /// the work.
     [[nodiscard]] double affordable_samples(const Plan& plan) const {
         const double packets_per_port =
-            plan.packets() / static_cast<double>(plan.ports().all().size());
+            plan.packets() / std::max(static_cast<double>(plan.ports().all().size()), 1.0);
         return std::min(static_cast<double>(settings_.samples), std::max(packets_per_port, 100.0)) /
                4;
     }
@@ -118,9 +124,10 @@ private:
     /// No run ends before its busiest host has moved its bytes.
     static Time shortest_run(const Plan& plan) {
         std::vector<Bytes> load(2 * std::size_t{plan.topology().nodes()});
-        const Time first = std::ranges::min(plan.flows(), {}, &Flow::start).start;
-        Time end = std::ranges::max(plan.flows(), {}, &Flow::start).start;
+        const Time first = plan.first_start();
+        Time end = first;
         for (const Flow& flow : plan.flows()) {
+            end = std::max(end, flow.start);
             for (const NodeId host : {flow.src, flow.dst}) {
                 Bytes& bytes = load[2 * std::size_t{host} + (host == flow.src ? 0 : 1)];
                 bytes += flow.size;

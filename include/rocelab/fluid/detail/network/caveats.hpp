@@ -27,9 +27,7 @@ inline std::optional<NodeId> short_of_headroom(const Plan& plan) {
     return {};
 }
 
-/// Refuses what would make the fluid solver's result meaningless, and lists what it only leaves
-/// out.
-inline std::vector<std::string> caveats(const Plan& plan) {
+inline void refuse_unmodelled(const Plan& plan) {
     const Scenario& scenario = plan.scenario();
     for (std::size_t index = 0; const Fault& fault : scenario.faults) {
         const auto& storm = std::get<PauseStorm>(fault);
@@ -46,7 +44,11 @@ inline std::vector<std::string> caveats(const Plan& plan) {
                                  index);
         ++index;
     }
+}
 
+/// What the fluid solver leaves out of this scenario.
+inline std::vector<std::string> caveats(const Plan& plan) {
+    const Scenario& scenario = plan.scenario();
     std::vector<std::string> found;
     if (scenario.switches.pfc.watchdog)
         found.emplace_back("the fluid solver leaves out the PFC watchdog");

@@ -53,8 +53,18 @@ struct Course {
             in_rank_order &= data_ports.empty() ||
                              fabric.ports[data_ports.back()].rank < fabric.ports[port].rank;
             data_ports.push_back(port);
-            alone = std::max(alone, flight + bytes / fabric.ports[port].capacity);
+            alone = std::max(alone, flight + bytes / fabric.ports[port].top_capacity);
         }
+    }
+
+    /// The least time that marked fluid has spent in a queue.
+    [[nodiscard]] double marking_wait(const Fabric& fabric) const {
+        double least = 1;
+        for (const std::uint32_t index : std::span(data_ports).subspan(1)) {
+            const Port& port = fabric.ports[index];
+            least = std::min(least, static_cast<double>(port.red.kmin_bytes()) / port.capacity);
+        }
+        return least;
     }
 
     /// How long an ACK waits behind other flows' data.

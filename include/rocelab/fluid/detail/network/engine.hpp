@@ -14,9 +14,9 @@ using rocelab::detail::Routes;
 
 /// The whole state of a fabric of fluid, and the step that moves it on.
 ///
-/// The shortest step is about a round trip, within which no sender can hear of what it has caused.
-/// It is kept from 1 to 8 us.
-/// While nothing jumps, steps are as long as straight lines hold.
+/// After a jump, a step is about as long as a sender takes to hear of what it has caused. While
+/// nothing jumps, steps are as long as straight lines hold. No flow completes within the step that
+/// delivers its last byte, so a caller can act on that in time.
 template <RateController Controller>
 class Engine {
 public:
@@ -40,6 +40,8 @@ public:
             rocelab::detail::flow_row(plan.flows()[flow], routes.flows[flow].ideal_fct));
         qp_of_.push_back(none);
         starts_.emplace(rows_.back().start, flow);
+        earliest_ends_.emplace(
+            rows_.back().start + std::max(rows_.back().ideal_fct, Picoseconds(1)), flow);
     }
 
     [[nodiscard]] const Step& last_step() const { return step_; }
@@ -67,17 +69,24 @@ public:
         const Picoseconds now = step_.end;
         const Picoseconds start = starts_.empty() ? never : starts_.top().first;
         const Picoseconds change = pressure_.next_change(now);
-        if (is_at_rest()) return std::min(start > now ? start : now + shortest_step_, change);
+        const Picoseconds change_or_end =
+            std::min(change, earliest_ends_.empty() ? never : earliest_ends_.top().first);
+        if (is_at_rest())
+            return std::min(start > now ? start : now + std::chrono::microseconds(1),
+                            change_or_end);
         const Picoseconds far = now + to_picoseconds(std::min(step_.horizon, 1e5) * 1_s);
-        return std::min(std::max(std::min(far, start), now + shortest_step_), change);
+        return std::min(std::max(std::min(far, start), now + shortest_step_), change_or_end);
     }
 
     /// `end` is after the last step's, and no later than `next_end`.
     void step(const Plan& plan, const Routes& routes, Picoseconds end) {
         const Picoseconds now = step_.end;
         retire();
-        step_ = Step::between(now, end);
         start_flows(plan, routes, end);
+        // What may throw comes before anything moves.
+        Step next = Step::between(now, end);
+        for (const std::uint32_t qp : running_) qps_[qp].prepare(nics_, fabric_, next);
+        step_ = next;
 
         pressure_.press(fabric_, step_, is_at_rest());
         Forwarding forwarding(fabric_, step_, nics_.notifier.has_value());
@@ -89,9 +98,41 @@ public:
         pressure_.settle(plan, fabric_, step_);
         const bool storms_change = pressure_.next_change(now) == end;
         if (out_of_order_ > 0 || storms_change) step_.upset();
-        const bool disturbed = storms_change || (!starts_.empty() && starts_.top().first == end);
-        stalled_for_ = is_stalled() && !disturbed ? stalled_for_ + 1 : 0;
+        stalled_for_ = is_stalled() && !storms_change ? stalled_for_ + 1 : 0;
+        while (!earliest_ends_.empty() &&
+               rows_[earliest_ends_.top().second].status != FlowStatus::not_started)
+            earliest_ends_.pop();
         shortest_step_ = shortest_step();
+    }
+
+    /// Calls `visit(flow, completion)` for the flows whose last byte came in the last step.
+    void for_each_delivered(auto visit) const {
+        for (const std::uint32_t qp : ended_) {
+            const FlowResult& row = rows_[qps_[qp].flow];
+            visit(qps_[qp].flow, row.start + row.fct.value_or(Picoseconds{}));
+        }
+    }
+
+    /// Call before anything is changed between two steps.
+    Fabric& disturb() {
+        for (const std::uint32_t qp : running_) qps_[qp].expect_change(nics_, step_.end);
+        step_.upset();
+        stalled_for_ = 0;
+        return fabric_;
+    }
+
+    void change_link(const Plan& plan, const PortEnd& end, Rate speed, PhyLoss errors) {
+        Port& port = disturb().ports[plan.ports().index(end.node, end.port)];
+        port.set_speed(plan.scenario(), speed);
+        rocelab::detail::hand_over(port.errors, errors, step_.end, port.earlier);
+        port.errors = std::move(errors);
+    }
+
+    void change_control(const NicConfig& nic, const Controller& controller) {
+        disturb();
+        nics_.controller = controller;
+        nics_.config = nic;
+        if (const auto params = nic.notification()) nics_.notifier.emplace(*params);
     }
 
     /// The flows' and the ports' counts.
@@ -144,9 +185,15 @@ private:
     }
 
     [[nodiscard]] Picoseconds shortest_step() const {
-        double trip = is_at_rest() ? 0 : unlimited;
-        for (const std::uint32_t qp : running_) trip = std::min(trip, qps_[qp].reaction_time());
-        return to_picoseconds(std::clamp(trip * 1_s, 1_us, 8_us));
+        double trip = unlimited;
+        double first_end = unlimited;
+        for (const std::uint32_t qp : running_) {
+            trip = std::min(trip, qps_[qp].reaction_time(step_.end));
+            first_end = std::min(first_end, qps_[qp].time_to_complete());
+        }
+        return to_picoseconds(std::min(std::clamp(trip, shortest_short_step, longest_short_step),
+                                       std::max(first_end, 1e-9)) *
+                              1_s);
     }
 
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
@@ -162,6 +209,7 @@ private:
             qp.course.lay(plan, routes, flow, qp_of_[flow], fabric_, path_);
             qp.start(nics_, plan, fabric_, routes.flows[flow].window_bytes);
             rows_[flow].status = FlowStatus::sending;
+            stalled_for_ = 0;
             out_of_order_ += qp.course.in_rank_order ? 0 : 1;
         }
     }
@@ -223,6 +271,7 @@ private:
     std::vector<FlowResult> rows_;
     std::vector<std::uint32_t> qp_of_;  // by flow
     std::priority_queue<Start, std::vector<Start>, std::greater<>> starts_;
+    decltype(starts_) earliest_ends_;  // of flows that have not started
     std::vector<Qp> qps_;
     std::vector<std::uint32_t> running_;
     std::vector<std::uint32_t> ended_;

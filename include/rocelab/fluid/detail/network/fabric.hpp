@@ -57,15 +57,29 @@ struct Queue {
 
 /// The sending side of a link.
 struct Port {
-    double capacity;  ///< bytes a second
-    double acks = 0;  ///< a second; they go first, and take no room
-    double ack_cost;  ///< in bytes
+    double capacity = 0;      ///< bytes a second
+    double top_capacity = 0;  ///< before any change
+    double acks = 0;          ///< a second; they go first, and take no room
+    double ack_cost = 0;      ///< in bytes
     Queues busy{};
     std::uint32_t rank;
     std::array<std::uint32_t, priority_count> queues{};  ///< 0 until one is used
-    Red red;
+    Red red{{}};
     Ets ets;
     PhyLoss errors;
+    CodewordCounts earlier{};  ///< what `errors` misses, if it took over mid-run
+
+    void set_speed(const Scenario& scenario, Rate speed) {
+        const WireFormat& wire = scenario.wire;
+        const auto time_for = [&](Bytes size) {
+            if (!wire.whole_nanoseconds) return (Bits(size) / speed).value();
+            return seconds(Serialiser(speed, true).send(whole(size)));
+        };
+        const Bytes frame = wire.data_frame(scenario.nic.mtu, false) + wire.gap;
+        capacity = frame.value() / std::max(time_for(frame), 1e-15);
+        top_capacity = std::max(top_capacity, capacity);
+        ack_cost = capacity * time_for(wire.ack + wire.gap);
+    }
 
     /// ACKs that would take over half of a link are not modelled.
     [[nodiscard]] double room(const Step& step) const {
@@ -91,31 +105,36 @@ public:
     std::vector<Port> ports;  ///< as in `PortMap::all`
     std::vector<Queue> queues{1};
     std::vector<Hop> hops;
-    std::vector<std::vector<std::uint32_t>> busy;  ///< ports by rank; the first are the NICs
-    std::vector<std::uint32_t> pressing;           ///< queues whose fluid waits in the next switch
+    std::vector<std::vector<std::uint32_t>> busy{1};  ///< ports by rank; the first are the NICs
+    std::vector<std::uint32_t> pressing;  ///< queues whose fluid waits in the next switch
 
     template <class ModelSet>
     Fabric(const Plan& plan, const ModelSet& models) {
-        const WireFormat& wire = plan.scenario().wire;
-        const Bytes frame = wire.data_frame(plan.scenario().nic.mtu, false) + wire.gap;
         const std::vector<std::uint32_t> ranks = rank_ports(plan);
         ports.reserve(ranks.size());
         for (const PortEnd& end : plan.ports().all()) {
             const PortInfo info = rocelab::detail::port_info(plan, end);
-            const auto time_for = [&](Bytes size) {
-                if (!wire.whole_nanoseconds) return (Bits(size) / info.link.speed).value();
-                return seconds(Serialiser(info.link.speed, true).send(whole(size)));
-            };
-            const double capacity = frame.value() / std::max(time_for(frame), 1e-15);
-            const bool is_switch = plan.topology().is_switch(end.node);
-            ports.push_back({.capacity = capacity,
-                             .ack_cost = capacity * time_for(wire.ack + wire.gap),
-                             .rank = ranks[ports.size()],
-                             .red = is_switch ? models.marker(info, plan.red(end)) : Red({}),
+            if (plan.topology().is_switch(end.node)) (void)plan.red(end);  // for its message
+            ports.push_back({.rank = ranks[ports.size()],
                              .ets = models.scheduler(info, plan.qos().of(end).ets),
                              .errors = models.errors(info)});
+            ports.back().set_speed(plan.scenario(), info.link.speed);
             busy.resize(std::max<std::size_t>(busy.size(), ports.back().rank + 1));
         }
+        mark_by(plan, models, plan.scenario().switches.ecn);
+    }
+
+    template <class ModelSet>
+    void mark_by(const Plan& plan, const ModelSet& models, const EcnConfig& ecn) {
+        marked_ = ecn.enabled ? ecn.priorities : Priorities{};
+        for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
+            Port& port = ports[index++];
+            if (port.rank > 0)
+                port.red = models.marker(rocelab::detail::port_info(plan, end),
+                                         ecn.for_speed(plan.link(end).speed));
+        }
+        for (Queue& queue : std::span(queues).subspan(1))
+            queue.marks = ports[queue.port].rank > 0 && marked_.contains(queue.priority);
     }
 
     std::uint32_t queue_of(const Plan& plan, const PortEnd& end, int priority) {
@@ -137,7 +156,6 @@ public:
         const int priority = flow.service.priority;
         const double frame = scenario.wire.data_frame(plan.mtu(flow), false).value();
         const double cell = scenario.switches.buffer.cell.value();
-        const EcnConfig& ecn = scenario.switches.ecn;
         const std::uint32_t first = take_hops(path.size());
         std::uint32_t hop = first;
         for (const PortEnd& end : path) {
@@ -148,7 +166,7 @@ public:
             queue.frame = frame + scenario.wire.gap.value();
             queue.stored_share = frame / queue.frame;
             queue.cell_share = std::ceil(frame / cell) * cell / queue.frame;
-            queue.marks |= hop != first && ecn.enabled && ecn.priorities.contains(priority);
+            queue.marks |= hop != first && marked_.contains(priority);
             queue.lossless |=
                 plan.topology().is_switch(end.peer) && obeys(plan, end, own, priority);
             queue.may_drop |= hop != first && !queues[hops[hop - 1].queue].lossless;
@@ -211,6 +229,7 @@ private:
         return first;
     }
 
+    Priorities marked_;
     std::map<std::size_t, std::vector<std::uint32_t>> spare_hops_;  // by the length of the path
 };
 

@@ -38,7 +38,7 @@ public:
             State{.control = nics.controller.start(line),
                   .start = to_picoseconds(spec.start),
                   .line = line,
-                  .capacity = fabric.ports[port].capacity,
+                  .capacity = fabric.ports[port].top_capacity,
                   .unsent = course.bytes,
                   .window = static_cast<double>(window_bytes) * course.bytes / spec.size.value(),
                   .marks = MarkStream(plan.random(rocelab::detail::Stream::marks).stream(flow))});
@@ -54,11 +54,32 @@ public:
     [[nodiscard]] double packets_sent() const { return s_->sent / course.packet_bytes; }
     [[nodiscard]] double losses() const { return s_->losses; }
 
-    /// A round trip, or two while it meets no queue. Fluid that goes against the ports' order takes
-    /// several steps to cross, which must fit in one.
-    [[nodiscard]] double reaction_time() const {
+    /// A step this long adds little to the delay of its feedback: a round trip while it is young,
+    /// and later also a part of the wait in a queue that marks. Fluid that goes against the ports'
+    /// order takes several steps to cross, which must fit in a round trip.
+    [[nodiscard]] double reaction_time(Picoseconds now) const {
         if (!course.in_rank_order) return course.rtt / 4;
-        return s_->sent > 0 && s_->queued < 1 ? 2 * course.rtt : course.rtt;
+        return std::clamp(seconds(now - s_->start) / 16, course.rtt,
+                          course.rtt + s_->marking_wait / 4);
+    }
+
+    /// How soon its completion could fall, at the earliest, after a step begins.
+    [[nodiscard]] double time_to_complete() const {
+        if (!is_sending()) return std::max(course.flight, 1e-6);
+        return course.flight + s_->unsent / std::max(s_->throughput, 1.0);
+    }
+
+    /// Call before `offer`. Throws if the path loses more than the model holds for.
+    void prepare(const Shared& nics, const Fabric& fabric, Step& step) {
+        if (s_->loss_until > step.start || !is_sending()) return;
+        read_loss(nics, fabric, step);
+        s_->marking_wait = course.marking_wait(fabric);
+    }
+
+    /// Links or the rate machine are about to change.
+    void expect_change(const Shared& nics, Picoseconds now) {
+        if (now >= s_->start) read_rate(nics, now);
+        s_->next_change = s_->loss_until = now;
     }
 
     /// Brings its NIC what the rate machine allows in the step.
@@ -66,7 +87,6 @@ public:
         State& s = *s_;
         s.last_delivered = 0;
         if (!is_sending()) return;
-        if (s.loss_until <= step.start || s.start >= step.start) read_loss(nics, fabric, step);
         s.allowed = allowance(nics, step);
         // A pacer spaces the starts of packets, so the last has no gap to wait out.
         if (s.speed < s.capacity && s.unsent <= s.allowed + course.packet_bytes)
@@ -129,7 +149,8 @@ public:
         s.last_delivered += course.bytes - std::exchange(s.delivered, course.bytes);
         const double done = std::max(seconds(parcel.tail - s.start) + course.flight, course.alone);
         const double timeout = s.loss.unnoticed() * nics.config.timeout.value();
-        return s.start + to_picoseconds((done + course.ack_wait(fabric) + timeout) * 1_s);
+        return std::max(s.start + to_picoseconds((done + course.ack_wait(fabric) + timeout) * 1_s),
+                        step.end);
     }
 
     void report(const Shared& nics, FlowResult& row) const {
@@ -164,6 +185,7 @@ private:
         double queued = 0;
         double drain = 0;
         double acks = 0;
+        double marking_wait = 0;
 
         GoBackN loss{};
         Picoseconds loss_until{};
@@ -226,12 +248,14 @@ private:
 
     void read_loss(const Shared& nics, const Fabric& fabric, Step& step) {
         constexpr double most = 0.1;
-        std::tie(s_->loss, s_->loss_until) = course.loss(fabric, nics.wire, step.start);
-        rocelab::detail::require(s_->loss.unnoticed() <= 2 * most && s_->loss.data_loss <= most,
+        const auto [loss, until] = course.loss(fabric, nics.wire, step.start);
+        const double worst = std::max(loss.data_loss, loss.ack_loss);
+        rocelab::detail::require(worst <= most,
                                  "flow {} loses {:.3g}% of its packets from {}, and the fluid "
                                  "solver models at most {}%; use the packet solver",
-                                 flow, 100 * std::max(s_->loss.data_loss, s_->loss.ack_loss),
-                                 to_time(step.start), 100 * most);
+                                 flow, 100 * worst, to_time(step.start), 100 * most);
+        s_->loss = loss;
+        s_->loss_until = until;
         s_->sends = 1;
         if (s_->throughput == 0) s_->throughput = s_->speed;
         step.upset();
@@ -246,7 +270,9 @@ private:
         s.marks.receive(expected, share, *nics.notifier, step, [&](Picoseconds sent) {
             ++s.cnps;
             if (!is_sending()) return;
-            const double way = course.rtt + (nics.config.cnp_on_ack ? course.ack_wait(fabric) : 0);
+            // One that came within its own step would lose its spacing from the others.
+            const double trip = std::max(course.rtt, std::min(step.length, longest_short_step));
+            const double way = trip + (nics.config.cnp_on_ack ? course.ack_wait(fabric) : 0);
             const Picoseconds due = sent + Picoseconds(static_cast<std::int64_t>(way * 1e12));
             cnps_.insert(std::ranges::upper_bound(cnps_, due, std::greater{}), due);
             s.next_change = std::min(s.next_change, due);

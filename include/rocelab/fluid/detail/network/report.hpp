@@ -13,10 +13,8 @@ struct Probe {
 
     [[nodiscard]] rocelab::detail::Totals totals(Picoseconds time) const {
         const Pauses& pauses = engine->pressure().pauses();
-        const bool all_ended = engine->flows_delivered() == std::ssize(engine->rows()) &&
-                               time >= engine->last_step().end;
-        return {std::llround(engine->bytes_delivered(time)), pauses.paused_ports(), pauses.events(),
-                all_ended};
+        return {std::llround(engine->bytes_delivered(time)), pauses.paused_ports(),
+                pauses.events()};
     }
 
     [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds time) const {
@@ -99,10 +97,11 @@ inline void report_queues(const Plan& plan, const Fabric& fabric, const BackPres
 inline void report_codewords(const Plan& plan, const Fabric& fabric, Picoseconds end,
                              Result& result) {
     for (std::size_t index = 0; const PortEnd& port : plan.ports().all()) {
-        const CodewordCounts counts = fabric.ports[index++].errors.counts(end);
+        const Port& sender = fabric.ports[index++];
+        const CodewordCounts counts = sender.errors.counts(end);
         PortResult& row = result.ports[plan.ports().index(port.peer, port.peer_port)];
-        row.corrected_codewords = counts.corrected;
-        row.uncorrectable_codewords = counts.uncorrectable;
+        row.corrected_codewords = sender.earlier.corrected + counts.corrected;
+        row.uncorrectable_codewords = sender.earlier.uncorrectable + counts.uncorrectable;
     }
 }
 

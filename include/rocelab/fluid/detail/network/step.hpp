@@ -8,6 +8,10 @@ namespace rocelab::inline v1::fluid::detail {
 
 inline double seconds(Picoseconds span) { return 1e-12 * static_cast<double>(span.count()); }
 
+/// The range, in seconds, of the steps that follow a jump.
+inline constexpr double shortest_short_step = 1e-6;
+inline constexpr double longest_short_step = 16e-6;
+
 /// One step of the network solver, in which every rate is taken as even. All that moves in it says
 /// how long the next one may be.
 struct Step {

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/packet/detail/deadlock_finder.hpp>
+#include <rocelab/packet/detail/engine.hpp>
+#include <rocelab/packet/detail/report.hpp>
+#include <rocelab/packet/detail/stall_detector.hpp>
+#include <rocelab/scenario/detail/solver.hpp>
+
+namespace rocelab::inline v1::packet::detail {
+
+/// Drives the engine, and stops it for the sampler and the checks that end a run.
+template <class Models, RateController Controller>
+class PacketSolver final : public rocelab::detail::Solver {
+public:
+    /// `window` is for tests, which hold that it changes nothing.
+    PacketSolver(std::shared_ptr<const Scenario> scenario, std::uint64_t seed, const Models& models,
+                 const Controller& controller, std::optional<Picoseconds> window)
+        : Solver(std::move(scenario), seed),
+          models_(models),
+          routing_(plan(), models.balancer()),
+          engine_(plan(), routing_.route_all(plan()),
+                  make_windows(plan(), window ? *window : cheapest_window(plan())), models,
+                  controller),
+          sampler_(plan(), engine_.network().calendar.window()),
+          detector_(plan()) {}
+
+    [[nodiscard]] std::unique_ptr<Solver> clone() const override {
+        return std::make_unique<PacketSolver>(*this);
+    }
+
+    bool work(Picoseconds due) override {
+        // What happens at the stop time itself still counts.
+        const Picoseconds last = stop() + Picoseconds(1);
+        engine_.listen(listening);
+        for (std::int64_t budget = 1 << 18; engine_.now() < last;) {
+            if (due == never && (at_rest_ || (listening && all_ended()))) return false;
+            const Picoseconds cut = std::min({last, sampler_.due(), detector_.due()});
+            budget = engine_.advance(cut, due, budget);
+            if (engine_.now() == sampler_.due())
+                sampler_.sample(Probe<Engine>{&engine_}, !listening && all_ended());
+            if (engine_.now() == detector_.due() || engine_.now() == last) {
+                deadlocked_ =
+                    finder_.inspect(plan(), engine_, engine_.now() - detector_.settling_time());
+                if (engine_.now() < last) at_rest_ = detector_.stalled(engine_);
+            }
+            if (take_endings() || budget <= 0) return true;
+            if (engine_.now() < cut) return false;
+        }
+        return false;
+    }
+
+    [[nodiscard]] Picoseconds clock() const override { return std::min(engine_.clock(), stop()); }
+
+    [[nodiscard]] Picoseconds quiet_until() const override {
+        return at_rest_ || all_ended() || engine_.now() > stop() ? never : engine_.quiet_until();
+    }
+
+    void change_link(Picoseconds now, const PortEnd& end, const LinkSpec& link) override {
+        PortInfo info = port_info(plan(), end);
+        info.link = link;
+        auto errors = models_.errors(info);
+        catch_up(now);
+        engine_.change_link(plan(), end, link.speed, std::move(errors));
+        detector_.allow_for(plan(), end, link.speed);
+        at_rest_ = false;
+    }
+
+    void change_ecn(Picoseconds now, const EcnConfig& ecn) override {
+        catch_up(now);
+        for (const PortEnd& end : plan().ports().all()) {
+            if (!plan().topology().is_switch(end.node)) continue;
+            engine_.change_marker(
+                end, models_.marker(port_info(plan(), end), ecn.for_speed(plan().link(end).speed)),
+                ecn.priorities);
+        }
+    }
+
+    void change_control(Picoseconds now, const NicConfig& nic) override {
+        const auto controller = rocelab::detail::controller_like<Controller>(models_, nic);
+        catch_up(now);
+        engine_.change_control(nic, controller);
+    }
+
+    Result finish(Picoseconds now) override {
+        if (now != never) catch_up(now);
+        // Replies may still be on their way.
+        while (all_ended() && work(never)) {
+        }
+        Result result;
+        result.warnings = rocelab::detail::warnings_of(plan(), engine_.network().routes);
+        result.summary.status = status();
+        result.summary.solver = "packet";
+        result.summary.controller = rocelab::detail::controller_name<Controller>();
+        report_flows(plan(), engine_, result);
+        report_ports(plan(), engine_, result);
+        report_pauses(engine_.network(), result);
+        sampler_.report(result);
+        finder_.report(plan(), result);
+        rocelab::detail::summarise(plan(), result);
+        return result;
+    }
+
+private:
+    using Engine = detail::Engine<Models, Controller>;
+
+    void route(const Flow& flow) override { routing_.route(plan(), flow, engine_.routes()); }
+
+    void take_on(std::uint32_t flow) override {
+        engine_.add(plan(), flow);
+        sampler_.follow_if_room(plan(), flow);
+        at_rest_ = false;
+    }
+
+    [[nodiscard]] std::int64_t flows_ended() const override { return engine_.flows().flows_ended; }
+    [[nodiscard]] double bytes_delivered() const override {
+        return static_cast<double>(engine_.flows().bytes_delivered);
+    }
+
+    bool take_endings() {
+        const auto found = engine_.take_endings();
+        for (const auto& ending : found) endings.push(ending);
+        return !found.empty();
+    }
+
+    /// Brings every node to `now`, which changes nothing.
+    void catch_up(Picoseconds now) {
+        while (work(now)) {
+        }
+        if (now <= stop()) engine_.advance(now, now, std::numeric_limits<std::int64_t>::max());
+    }
+
+    [[nodiscard]] Status status() const {
+        const auto completed = [](const auto& sender) { return sender.phase == Phase::completed; };
+        if (std::ranges::all_of(engine_.flows().senders, completed)) return Status::completed;
+        if (!all_ended() && engine_.now() > stop()) return Status::stop_time;
+        if (!all_ended() && !at_rest_) return Status::running;
+        if (deadlocked_) return Status::deadlock;
+        if (all_ended()) return Status::retries_exhausted;
+        const bool storm =
+            std::ranges::any_of(engine_.hosts(), [](const auto& host) { return host.is_stuck(); });
+        return storm ? Status::pause_storm : Status::deadlock;
+    }
+
+    Models models_;
+    rocelab::detail::Routing<decltype(std::declval<const Models&>().balancer())> routing_;
+    Engine engine_;
+    rocelab::detail::Sampler sampler_;
+    StallDetector detector_;
+    DeadlockFinder finder_;
+    bool deadlocked_ = false;
+    bool at_rest_ = false;
+};
+
+template <class Models>
+std::unique_ptr<rocelab::detail::Solver> make_solver(
+    const std::shared_ptr<const Scenario>& scenario, std::uint64_t seed, const Models& models,
+    std::optional<Picoseconds> window = {}) {
+    return rocelab::detail::with_controller(
+        models, scenario->nic,
+        [&]<class Controller>(
+            const Controller& controller) -> std::unique_ptr<rocelab::detail::Solver> {
+            return std::make_unique<PacketSolver<Models, Controller>>(scenario, seed, models,
+                                                                      controller, window);
+        });
+}
+
+}

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <queue>
+#include <rocelab/scenario/detail/buffer_dependencies.hpp>
+#include <rocelab/scenario/detail/sampler.hpp>
+#include <rocelab/scenario/detail/summarise.hpp>
+#include <rocelab/scenario/run_options.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::detail {
+
+/// A flow completing or failing.
+struct Ending {
+    Picoseconds time;
+    std::uint32_t flow;
+    bool completed;
+
+    auto operator<=>(const Ending&) const = default;
+};
+
+/// What a `Simulation` asks of the packet and the fluid solver.
+///
+/// A solver keeps to its own windows or steps, and lags its caller's clock by up to one. It finds
+/// each ending before it simulates anything later, so the caller may start a flow at that time.
+class Solver {
+public:
+    Solver(std::shared_ptr<const Scenario> scenario, std::uint64_t seed)
+        : scenario_(std::move(scenario)), plan_(*scenario_, seed) {
+        for (const Flow& flow : plan_.flows()) bytes_ += flow.size;
+    }
+    Solver(const Solver&) = default;
+    Solver(Solver&&) = delete;
+    Solver& operator=(const Solver&) = delete;
+    Solver& operator=(Solver&&) = delete;
+    virtual ~Solver() = default;
+
+    [[nodiscard]] virtual std::unique_ptr<Solver> clone() const = 0;
+
+    /// Works for a few milliseconds, or until it finds an ending. Returns false once it knows all
+    /// endings up to `due`; if that is `never`, once all flows have ended or nothing can move.
+    virtual bool work(Picoseconds due) = 0;
+    /// No flow may start before this.
+    [[nodiscard]] virtual Picoseconds clock() const = 0;
+    /// No ending that is yet to be found comes before this.
+    [[nodiscard]] virtual Picoseconds quiet_until() const = 0;
+
+    /// Each is called once `work(now)` has returned false.
+    virtual void change_link(Picoseconds now, const PortEnd& end, const LinkSpec& link) = 0;
+    virtual void change_ecn(Picoseconds now, const EcnConfig& ecn) = 0;
+    virtual void change_control(Picoseconds now, const NicConfig& nic) = 0;
+    /// The solver is of no further use. `now` is `never` for a run that has come to its end.
+    virtual Result finish(Picoseconds now) = 0;
+
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+
+    [[nodiscard]] Progress progress() const {
+        return {clock(), std::ssize(plan_.flows()), flows_ended(),
+                bytes_delivered() / std::max(bytes_.value(), 1.0)};
+    }
+
+    /// Changes nothing if it throws.
+    std::uint32_t add(const Flow& flow) {
+        const Flow admitted = plan_.admit(flow);
+        route(admitted);
+        plan_.add(admitted);
+        bytes_ += flow.size;
+        const auto index = static_cast<std::uint32_t>(plan_.flows().size() - 1);
+        take_on(index);
+        return index;
+    }
+
+    /// Runs to the end, with nobody listening.
+    Result run(const RunOptions& options) {
+        require(!plan_.flows().empty(), "traffic is missing, or makes no flows");
+        listening = false;
+        while (work(never)) {
+            if (!options.progress || options.progress(progress())) continue;
+            Result result = finish(clock());
+            if (result.summary.status == Status::running)
+                result.summary.status = Status::interrupted;
+            return result;
+        }
+        return finish(never);
+    }
+
+    /// Found, and not yet taken.
+    std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings;
+    bool listening = true;
+
+    [[nodiscard]] Picoseconds next_ending() const {
+        return endings.empty() ? never : endings.top().time;
+    }
+
+protected:
+    [[nodiscard]] Picoseconds stop() const { return to_picoseconds(scenario_->stop); }
+    [[nodiscard]] bool all_ended() const { return flows_ended() == std::ssize(plan_.flows()); }
+
+private:
+    virtual void route(const Flow& flow) = 0;
+    virtual void take_on(std::uint32_t flow) = 0;
+    [[nodiscard]] virtual std::int64_t flows_ended() const = 0;
+    [[nodiscard]] virtual double bytes_delivered() const = 0;
+
+    std::shared_ptr<const Scenario> scenario_;
+    Plan plan_;
+    Bytes bytes_;
+};
+
+/// For a run that ends before `scenario` does.
+inline std::shared_ptr<const Scenario> borrowed(const Scenario& scenario) {
+    return {std::shared_ptr<void>(), &scenario};
+}
+
+}
