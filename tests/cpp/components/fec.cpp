@@ -136,5 +136,4 @@ TEST_CASE("a drifting BER is geometric between its points") {
     const Phy phy({.fec = FecCode::rs544(), .ber_over_time = {{0_s, 1e-4}, {2_s, 4e-4}}});
     CHECK(PhyLoss(phy, 400_Gbps).loss_ratio(1s, 64_B) ==
           near(frame_loss_ratio(FecCode::rs544(), {2e-4}, 64_B), 0.04));
-}).uncorrectable, 0.04));
 }
