@@ -36,7 +36,7 @@ TEST_CASE("many flows use all cores about equally") {
     Ecmp ecmp;
     std::map<NodeId, double> flows_by_core;
     for (std::uint16_t port = 0; port < 16'000; ++port) {
-        const auto path = router.path({port % 16U, 127, port, 4791}, ecmp);
+        const auto path = router.path(ports, {port % 16U, 127, port, 4791}, ecmp);
         REQUIRE(path.size() == 6);
         ++flows_by_core[path[3].node];
     }
