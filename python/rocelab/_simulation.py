@@ -114,7 +114,7 @@ class Simulation:
             pass
 
     def advance_to_completion(self, until: Quantity | None = None) -> Completion | None:
-        """Stops after the next completion's callbacks; None if `until` comes first, or none will."""
+        """Stops after the next completion's callbacks; None if there is none by `until`."""
         with self._lock, self._in_advance():
             end = math.inf if until is None else self._ticks(until)
             while True:

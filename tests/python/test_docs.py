@@ -14,5 +14,6 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(program, {})
-    targets = re.findall(r"\]\(([^)#]+)", text)
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    targets = re.findall(r"\]\(([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -40,6 +40,17 @@ TEST_CASE("fluid: the work does not grow with the size of steady flows") {
                             .traffic = {Permutation{.size = 1000_GB}}}) == 0);
 }
 
+TEST_CASE("fluid: back-pressure across several tiers settles, and steps grow") {
+    CHECK(progress_reports(uncontrolled(build(FatTree{.k = 4}), {Permutation{.size = 1000_GB}})) ==
+          0);
+}
+
+TEST_CASE("fluid: one-packet messages leave a NIC one after another") {
+    const Scenario scenario =
+        uncontrolled(build(Star{}), {Incast{.size = 1_KB, .flows_per_sender = 5000}});
+    CHECK(fluid_over_packet(scenario, mean_fct) == near(1, 0.1));
+}
+
 TEST_CASE("fluid: PFC holds an incast at the dynamic threshold, and keeps the link busy") {
     const Scenario scenario = uncontrolled(build(Star{.hosts = 9}), {Incast{.size = 30_MB}});
     const auto peak = [](const Result& result) {
@@ -125,14 +136,18 @@ TEST_CASE("fluid: a storm holds its victims, for a while or for good") {
     CHECK_REFUSED(simulate_fluid(scenario), "no PFC watchdog");
 }
 
-TEST_CASE("fluid: it says so where frames would be dropped") {
+TEST_CASE("fluid: it says so where packets would fare worse") {
     Scenario scenario = uncontrolled(build(Star{.hosts = 9}), {Incast{.size = 30_MB}});
     CHECK(simulate_fluid(scenario).warnings.empty());
     scenario.switches.buffer.headroom = 10_KB;
     CHECK(mentions(simulate_fluid(scenario).warnings.at(0), "switch 9 may run out of headroom"));
     scenario.switches.pfc.priorities = Priorities{};
-    CHECK(mentions(simulate_fluid(scenario).warnings.at(0),
-                   "overflow, the first at switch 9 port 9"));
+    CHECK(mentions(simulate_fluid(scenario).warnings.at(0), "switch 9 port 9 would overflow"));
+    scenario.switches = {.buffer = {.static_threshold = 20_KB}};
+    CHECK(mentions(simulate_fluid(scenario).warnings.at(0), "paused at less than its link holds"));
+    scenario.switches = {};
+    scenario.nic.timeout = 100_us;
+    CHECK(mentions(simulate_fluid(scenario).warnings.at(0), "outlasts nic.timeout"));
 }
 
 TEST_SUITE("properties") {

@@ -32,6 +32,9 @@ public:
     /// The nearest that an ingress came to its threshold, if any held a backlog.
     [[nodiscard]] double least_room() const { return least_room_; }
 
+    /// A port that was paused at less than its link holds in flight, if any was.
+    [[nodiscard]] std::optional<std::uint32_t> cramped() const { return cramped_; }
+
     [[nodiscard]] bool has_storm(Picoseconds now) const {
         return std::ranges::any_of(storms_, [&](const Storm& storm) { return storm.covers(now); });
     }
@@ -54,7 +57,9 @@ public:
             if (!queue.lossless || queue.held_parcels == 0) continue;
             // What one takes of the pool lowers the threshold of all, so those at it share the
             // room.
-            const double room = ingress.room / (1 + pools_[ingress.pool].gain + ingress.alpha);
+            const double near = std::clamp(ingress.room, -ingress.band, ingress.band);
+            const double room = (ingress.room - near * (1 - ingress.weight(step))) /
+                                (1 + pools_[ingress.pool].gain + ingress.alpha);
             queue.limit =
                 standstill ? 0
                            : std::max(ingress.drain * step.length + room / queue.cell_share, 0.0);
@@ -112,7 +117,14 @@ private:
         double loop_delay = 0;
         double held = 0;
         double room = 0;
+        double band = 0;
         double drain = 0;  // bytes a second
+
+        /// Pauses that mirror each ripple of a FIFO queue's output would keep it going round for
+        /// ever, and the steps short. So near the threshold they follow the mean over its wait.
+        [[nodiscard]] double weight(const Step& step) const {
+            return std::min(drain * step.length / std::max(held, 1.0), 1.0);
+        }
     };
 
     struct Storm {
@@ -152,9 +164,15 @@ private:
             pool.buffer.pause_threshold(ingress.port, queue.priority, pool.used());
         const double room = threshold - queue.held * queue.cell_share;
         const double change = queue.held - std::exchange(ingress.held, queue.held);
-        ingress.drain = std::max(queue.sent - change, 0.0) / step.length;
-        step.follow(change,
-                    std::max(std::abs(room), threshold / 16) / 4 / (1 + pool.gain + ingress.alpha));
+        const double drained = std::max(queue.sent - change, 0.0) / step.length;
+        // The band opens over the first eight waits at the threshold, so short spells stay sharp.
+        const double widened = ingress.band + ingress.weight(step) * threshold / 32;
+        ingress.band = std::abs(room) < threshold / 2 ? std::min(widened, threshold / 4) : 0;
+        ingress.drain =
+            std::lerp(ingress.drain, drained,
+                      std::abs(room) > ingress.band ? 1 : std::max(ingress.weight(step), 0.01));
+        step.follow(change, std::max({std::abs(room), ingress.band, threshold / 16}) / 4 /
+                                (1 + pool.gain + ingress.alpha));
         ingress.room = room;
         least_room_ = std::min(least_room_, room);
 
@@ -163,6 +181,7 @@ private:
         if (queue.limit < 0.999 * rate * step.length && queue.sent >= 0.999 * queue.limit) {
             pool.gain += ingress.alpha;
             least_room_ = 0;
+            if (loop.swing(rate) > threshold) cramped_ = queue.port;
             pauses_.hold(plan, queue, rate, loop, step);
         }
         if (queue.held_parcels == 0 ||
@@ -178,6 +197,7 @@ private:
     double reserve_ = 0;
     double hysteresis_ = 0;
     double least_room_ = unlimited;
+    std::optional<std::uint32_t> cramped_;
 };
 
 }

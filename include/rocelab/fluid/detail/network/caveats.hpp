@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <rocelab/buffer/budget.hpp>
-#include <rocelab/fluid/detail/network/fabric.hpp>
+#include <rocelab/fluid/detail/network/back_pressure.hpp>
 #include <string>
 #include <vector>
 
@@ -65,6 +65,40 @@ inline std::vector<std::string> caveats(const Plan& plan) {
         flow != plan.flows().end())
         found.push_back(fmt::format(
             "host {} ignores its switch's pauses, but the fluid solver drops nothing", flow->src));
+    return found;
+}
+
+/// And what the run has met that it leaves out.
+inline std::vector<std::string> caveats(const Plan& plan, const Fabric& fabric,
+                                        const BackPressure& pressure) {
+    std::vector<std::string> found = caveats(plan);
+    const auto name = [&](std::uint32_t port) {
+        const PortEnd& end = plan.ports().all()[port];
+        return fmt::format("{} port {}", plan.topology().name(end.node), end.port + 1);
+    };
+    const auto note_first = [&](std::string_view what, auto holds) {
+        for (const Queue& queue : std::span(fabric.queues).subspan(1)) {
+            if (fabric.ports[queue.port].rank == 0 || !holds(queue)) continue;
+            found.push_back(
+                fmt::format("a queue of {} {}; use the packet solver", name(queue.port), what));
+            return;
+        }
+    };
+    note_first("would overflow, but the fluid solver drops nothing", [&](const Queue& queue) {
+        const SharedBuffer& buffer = pressure.buffer(plan.ports().all()[queue.port].node);
+        return queue.may_drop && queue.peak > buffer.drop_threshold(queue.peak);
+    });
+    note_first("outlasts nic.timeout, but the fluid solver does not time out",
+               [&](const Queue& queue) {
+                   return queue.peak / fabric.ports[queue.port].capacity >
+                          plan.scenario().nic.timeout.value();
+               });
+    if (const auto port = pressure.cramped()) {
+        found.push_back(
+            fmt::format("{} is paused at less than its link holds in flight; the fluid solver "
+                        "misses how far queues then swing, and the throughput that this costs",
+                        name(*port)));
+    }
     return found;
 }
 

@@ -95,6 +95,7 @@ struct Hop {
     std::uint32_t queue = 0;
     std::uint32_t parcel = 0;  ///< where in the queue's arrivals it was last
     std::uint32_t qp = 0;
+    bool last_packet = false;  ///< at the NIC: the flow offers no more than that
 };
 
 /// The ports and queues of a fabric, and the flows' ways through them.

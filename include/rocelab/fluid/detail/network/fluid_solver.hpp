@@ -66,12 +66,13 @@ public:
         if (all_ended() && sampler_.due() != never) sampler_.sample(probe(), true);
         Result result;
         result.warnings = rocelab::detail::warnings_of(plan(), routes_);
-        for (std::string& caveat : caveats(plan())) result.warnings.push_back(std::move(caveat));
+        for (std::string& caveat : caveats(plan(), engine_.fabric(), engine_.pressure()))
+            result.warnings.push_back(std::move(caveat));
         result.summary.solver = "fluid";
         result.summary.controller = rocelab::detail::controller_name<Controller>();
         engine_.report(plan(), result);
         report_unfinished(engine_, std::min(now, stop()), result);
-        report_queues(plan(), engine_.fabric(), engine_.pressure(), result);
+        report_queues(engine_.fabric(), engine_.pressure(), result);
         report_codewords(plan(), engine_.fabric(), clock(), result);
         engine_.pressure().pauses().report(plan(), result);
         sampler_.report(result);

@@ -76,7 +76,8 @@ private:
         return port.ets.divide(port.room(*step_), wanted, frames);
     }
 
-    /// Round robin gives max-min shares.
+    /// Round robin gives max-min shares. Where a share is under a packet, flows with one packet
+    /// left end one after another, and not all together.
     [[gnu::noinline]] void take_turns(const Port& port, Queues among, double room) {
         double offered = 0;
         for (const int number : among) offered += queue_of(port, number).arriving;
@@ -95,12 +96,25 @@ private:
             };
             if (std::erase_if(offers_, is_met) == 0) break;
         }
-        for (const int number : among) {
-            Queue& queue = queue_of(port, number);
+        const auto for_each_offer = [&](auto visit) {
+            for (const int number : among) {
+                for (Parcel& parcel : queue_of(port, number).arrivals)
+                    visit(queue_of(port, number), parcel, fabric_->hops[parcel.hop].last_packet);
+            }
+        };
+        double pooled = 0;
+        for_each_offer([&](Queue& queue, const Parcel& parcel, bool is_last) {
             queue.arriving = 0;
-            for (Parcel& parcel : queue.arrivals)
-                queue.arriving += parcel.bytes = std::min(parcel.bytes, level);
-        }
+            if (is_last && parcel.bytes > level) pooled += level;
+        });
+        for_each_offer([&](Queue& queue, Parcel& parcel, bool is_last) {
+            if (is_last && parcel.bytes > level) {
+                pooled -= parcel.bytes = std::min(parcel.bytes, pooled);
+            } else {
+                parcel.bytes = std::min(parcel.bytes, level);
+            }
+            queue.arriving += parcel.bytes;
+        });
     }
 
     /// Returns whether the port is still busy.

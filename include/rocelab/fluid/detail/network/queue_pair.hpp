@@ -97,6 +97,7 @@ public:
             s.sends = s.loss.sends(course.rtt / packet_time + s.queued / course.packet_bytes);
             s.allowed *= s.loss.duty(s.sends * course.packet_bytes / s.speed, stall(nics));
         }
+        fabric.hops[course.first_hop].last_packet = s.unsent <= course.packet_bytes * (1 + 1e-9);
         fabric.bring(course.first_hop, std::min(s.allowed, s.unsent * s.sends), 0, never);
     }
 
@@ -286,7 +287,9 @@ private:
         for (const std::uint32_t queue : course.ack_queues)
             fabric.ports[fabric.queues[queue].port].acks += change;
         s_->acks = acks;
-        step.upset();
+        // The step just taken had the old load, and so misjudges what backlog the new one builds.
+        step.limit(4 * course.packet_bytes /
+                   (std::abs(change) * fabric.ports[course.data_ports.front()].ack_cost));
     }
 
     std::optional<State> s_;

@@ -69,10 +69,7 @@ void report_unfinished(const Engine& engine, Picoseconds end, Result& result) {
     }
 }
 
-inline void report_queues(const Plan& plan, const Fabric& fabric, const BackPressure& pressure,
-                          Result& result) {
-    std::int64_t overflowing = 0;
-    const PortEnd* first = nullptr;
+inline void report_queues(const Fabric& fabric, const BackPressure& pressure, Result& result) {
     for (const Queue& queue : std::span(fabric.queues).subspan(1)) {
         PortResult& row = result.ports[queue.port];
         row.marks += std::llround(queue.marked);
@@ -81,17 +78,10 @@ inline void report_queues(const Plan& plan, const Fabric& fabric, const BackPres
         if (!row.is_switch) continue;
         const SharedBuffer& buffer = pressure.buffer(row.node);
         rocelab::detail::keep_least(result.summary.pfc_margin_bytes, buffer.margin_bytes());
-        if (!queue.may_drop || queue.peak <= buffer.drop_threshold(queue.peak)) continue;
-        if (overflowing++ == 0) first = &plan.ports().all()[queue.port];
     }
     if (pressure.least_room() != unlimited)
         rocelab::detail::keep_least(result.summary.pfc_margin_bytes,
                                     std::llround(std::max(pressure.least_room(), 0.0)));
-    if (first == nullptr) return;
-    result.warnings.push_back(
-        fmt::format("{} lossy queues would overflow, the first at switch {} port {}; the fluid "
-                    "solver drops nothing, so use the packet solver",
-                    overflowing, first->node, first->port + 1));
 }
 
 inline void report_codewords(const Plan& plan, const Fabric& fabric, Picoseconds end,
