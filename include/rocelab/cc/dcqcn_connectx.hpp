@@ -70,6 +70,7 @@ public:
         bool alpha_flag = false;
         bool decrease_flag = false;
     };
+    static_assert(sizeof(State) <= 64, "a QP's rate machine must fit one cache line");
 
     explicit ConnectxDcqcn(const Params& params) : knobs_(params) {
         params.check();

@@ -50,6 +50,7 @@ public:
         bool alpha_flag = false;
         bool decrease_flag = false;
     };
+    static_assert(sizeof(State) <= 64, "a QP's rate machine must fit one cache line");
 
     explicit Ns3Dcqcn(const Params& params)
         : g_(params.ewma_gain),

@@ -50,6 +50,7 @@ public:
         std::uint16_t timer_stage = 0;
         std::uint16_t byte_stage = 0;
     };
+    static_assert(sizeof(State) <= 64, "a QP's rate machine must fit one cache line");
 
     explicit PaperDcqcn(const Params& params) : g_(params.g), steps_(params.fast_recovery_steps) {
         params.check();
