@@ -7,6 +7,7 @@ from pathlib import Path
 
 import accuracy
 import fluid_solver
+import kernels
 import peers
 from measure import CASES, ROCELAB, Targets, median_of, print_table
 
@@ -33,6 +34,7 @@ def main() -> int:
         print_table(accuracy.HEADER, accuracy.against_ns3(options.cases, targets))
     print_table(fluid_solver.SPEED_HEADER, fluid_solver.speed(targets))
     print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
+    kernels.print_tables(targets)
     if options.ns3:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))
     if options.htsim:
