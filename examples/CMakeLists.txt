@@ -9,3 +9,8 @@ endfunction()
 rocelab_example(rate_machine "304us +256.3Gbps")
 rocelab_example(incast "completed: 8 flows")
 rocelab_example(own_controller "the solvers agree within 10%")
+
+rocelab_example(replay "usage: replay")
+add_test(NAME example_replay_trace COMMAND replay ${CMAKE_CURRENT_SOURCE_DIR}/two_qps.cnp)
+set_tests_properties(example_replay_trace PROPERTIES
+  PASS_REGULAR_EXPRESSION "\n6000000 rate 0 10787749888 10791015625 21250000000\n.*\n30000000 end\n")
