@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <rocelab/cc/detail/slot_bitmap.hpp>
+#include <rocelab/core/detail/prefetch.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,8 +17,9 @@ namespace rocelab::inline v1::detail {
 inline constexpr std::uint32_t no_qp = std::numeric_limits<std::uint32_t>::max();
 inline constexpr std::int64_t no_tick = std::numeric_limits<std::int64_t>::max();
 
-/// QPs in order of a tick, and first come, first served within one. They pass three stages:
+/// QPs in order of a tick, and first come, first served within one. They pass four stages:
 ///
+/// - The inbox gathers them for the wheels, so that the cache misses of a whole batch overlap.
 /// - The far wheel has a slot for each lap of the near one, and hands QPs on as their lap begins.
 /// - The near wheel has a slot for each tick. It grows with the number of QPs, as their gaps on a
 ///   shared link do, so that most start here.
@@ -40,11 +42,9 @@ public:
     void insert(std::uint32_t qp, std::int64_t tick) noexcept {
         if (tick < boundary_) {
             insert_in_front(qp, tick);
-        } else if (static_cast<std::size_t>(tick - cursor_) < near_slots_) {
-            link_before(near_head(tick), qp);
-            near_.set(near_slot(tick));
         } else {
-            insert_far(qp, tick);
+            inbox_[waiting_] = {tick, qp};
+            if (++waiting_ == inbox_.size()) file_inbox();
         }
     }
 
@@ -75,7 +75,12 @@ public:
 
     /// No QP has an earlier tick. `no_tick` if there are none.
     [[nodiscard]] std::int64_t next_tick() const noexcept {
-        return begin_ != end_ ? front_[begin_].tick : search();
+        if (begin_ != end_) return front_[begin_].tick;
+        std::int64_t tick = search();
+        for (const Entry& entry : std::span(inbox_).first(waiting_)) {
+            tick = std::min(tick, entry.tick);
+        }
+        return tick;
     }
 
 private:
@@ -132,11 +137,20 @@ private:
         near_.set(near_slot(tick));
     }
 
-    [[gnu::noinline]] void insert_far(std::uint32_t qp, std::int64_t tick) noexcept {
-        far_ticks_[qp] = tick;
-        const std::size_t slot = far_slot(tick >> lap_bits_);
-        link_before(far_head(slot), qp);
-        far_.set(slot);
+    [[gnu::noinline]] void file_inbox() noexcept {
+        const auto arrivals = std::span(inbox_).first(std::exchange(waiting_, 0));
+        for (const Entry& entry : arrivals) prefetch_line(&links_[near_head(entry.tick)]);
+        for (const auto [tick, qp] : arrivals) {
+            if (static_cast<std::size_t>(tick - cursor_) < near_slots_) {
+                link_before(near_head(tick), qp);
+                near_.set(near_slot(tick));
+            } else {
+                far_ticks_[qp] = tick;
+                const std::size_t slot = far_slot(tick >> lap_bits_);
+                link_before(far_head(slot), qp);
+                far_.set(slot);
+            }
+        }
     }
 
     [[gnu::noinline]] void insert_in_front(std::uint32_t qp, std::int64_t tick) noexcept {
@@ -157,6 +171,7 @@ private:
     }
 
     [[gnu::noinline]] void erase_other(std::uint32_t qp) noexcept {
+        file_inbox();
         if (links_[qp].next != no_qp) {
             unlink(qp);
             return;
@@ -177,6 +192,7 @@ private:
     }
 
     [[gnu::noinline]] bool refill(std::int64_t now) noexcept {
+        file_inbox();
         begin_ = end_ = 0;
         while (end_ == 0) {
             const std::int64_t tick = search();
@@ -238,11 +254,13 @@ private:
     std::int64_t boundary_ = 0;  // the front has no later tick, and the wheels no earlier one
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
+    std::size_t waiting_ = 0;  // in the inbox
     std::vector<Link> links_;
     std::vector<std::int64_t> far_ticks_;
     SlotBitmap near_;
     SlotBitmap far_;
     std::array<Entry, front_room + 1> front_{};
+    std::array<Entry, 64> inbox_{};
 };
 
 }
