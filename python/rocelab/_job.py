@@ -1,8 +1,12 @@
 """A scenario in the solver's own form, ready to run."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import _core
+
+if TYPE_CHECKING:
+    from ._link.catalogue import Module
 
 
 class Job:
@@ -11,6 +15,7 @@ class Job:
         self.source = source  # the file to name in messages
         self.warnings: list[str] = []
         self.catalogues: dict[str, Path | None] = {}  # that each module in use came from
+        self.modules: dict[Path | None, list[Module]] = {}  # of each catalogue that was read
         self.ns3_outputs: tuple[str, str] | None = None  # the names of the FCT and PFC files
 
     @classmethod

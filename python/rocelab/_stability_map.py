@@ -19,6 +19,7 @@ def draw_stability_map(figure: Figure, model: Bottleneck) -> Figure:
     axes = figure.subplots()
     axes.fill_between(flows, low, critical, color="C2", alpha=0.3, label="stable")
     axes.fill_between(flows, critical, high, color="C3", alpha=0.3, label="oscillates")
+    no_fixed_point[:-1] |= no_fixed_point[1:]  # from the last count that has one, to leave no gap
     axes.fill_between(flows, low, high, where=no_fixed_point, color="0.85", label="no fixed point")
     axes.plot(model.flows, delay, "ko", label="this model")
     axes.set(xscale="log", yscale="log", ylim=(low, high), xlabel="flows", ylabel="loop delay (µs)")

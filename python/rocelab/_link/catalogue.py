@@ -106,9 +106,9 @@ def at_speed(known: list[Module], speed: float) -> list[Module]:
     )
 
 
-def find_module(name: str, speed: float, catalogue: StrPath | None = None) -> Module:
+def find_module(name: str, speed: float, among: list[Module]) -> Module:
     """The speed may be left off the front of the name: `DR4` at 400G is `400G-DR4`."""
-    known = at_speed(modules(catalogue), speed)
+    known = at_speed(among, speed)
     for module in known:
         if name.lower() in (module.name.lower(), module.name.lower().partition("-")[2]):
             return module

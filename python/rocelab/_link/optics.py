@@ -55,7 +55,7 @@ def pick_module(
             raise _core.InputError(f"the {name} is {wanted!r}, but at that speed there are {names}")
     fits = [each for each in known if _covers(each, metres, loss_db)]
     best = min(fits, key=lambda each: (each.power_w, each.reach_m), default=None)
-    chosen = find_module(module, rate, catalogue) if module else best
+    chosen = find_module(module, rate, known) if module else best
     if chosen and chosen not in known:
         raise _core.InputError(f"{chosen.name} does not have that form factor and medium")
     if chosen and loss_db is not None and chosen.loss_budget_db is None:

@@ -41,13 +41,16 @@ def _merged(layers: tuple[LinkSettings | None, ...]) -> dict[str, Any]:
 
 
 def _phy(job: Job, settings: dict[str, Any], speed: float) -> _core.Phy:
-    from .._link.catalogue import find_module
+    from .._link.catalogue import find_module, modules
     from .._link.fec import fec_code, modulation_named, usual_modulation
 
     module = None
     if "module" in settings:
-        module = find_module(settings["module"], speed, settings.get("catalogue"))
-        job.catalogues[module.name] = settings.get("catalogue")
+        catalogue = settings.get("catalogue")
+        if catalogue not in job.modules:
+            job.modules[catalogue] = modules(catalogue)
+        module = find_module(settings["module"], speed, job.modules[catalogue])
+        job.catalogues[module.name] = catalogue
         if settings.get("cable", 0) > module.reach_m:
             job.warn(f"{module.name} reaches {module.reach_m:g}m, but a cable is longer")
     code = fec_code(settings.get("fec", module and module.fec), settings.get("interleave"), speed)
