@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fmt/format.h>
-
+#include <rocelab/core/detail/fmt.hpp>
 #include <stdexcept>
 #include <string_view>
 #include <utility>

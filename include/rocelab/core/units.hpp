@@ -1,39 +1,21 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <array>
-#include <boost/units/base_units/information/bit.hpp>
-#include <boost/units/base_units/si/meter.hpp>
-#include <boost/units/base_units/si/second.hpp>
-#include <boost/units/make_system.hpp>
-#include <boost/units/quantity.hpp>
-#include <boost/units/systems/information/byte.hpp>
 #include <cmath>
+#include <rocelab/core/detail/fmt.hpp>
+#include <rocelab/core/detail/unit_slips.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace rocelab::inline v1 {
 
-namespace detail {
-
-// One system, so that Bits / Rate is a Time. Boost's SI quantities convert to it implicitly.
-using UnitSystem =
-    boost::units::make_system<boost::units::si::meter_base_unit, boost::units::si::second_base_unit,
-                              boost::units::information::bit_base_unit>::type;
-
-template <class Dimension>
-using QuantityOf = boost::units::quantity<boost::units::unit<Dimension, UnitSystem>>;
-
-}
-
 using Time = detail::QuantityOf<boost::units::time_dimension>;
 using Length = detail::QuantityOf<boost::units::length_dimension>;
-using Bits = detail::QuantityOf<boost::units::information_dimension>;
+using Bits = detail::BitQuantity;
 using Rate = decltype(Bits{} / Time{});
-/// Converts to and from `Bits` only when asked: `Bytes(rate * time)`.
-using Bytes = boost::units::quantity<boost::units::information::hu::byte::info>;
+/// Converts to and from `Bits` only when asked: `Bytes(rate * time)`, `Bits(size) / rate`.
+using Bytes = detail::ByteQuantity;
 
 inline namespace literals {
 
