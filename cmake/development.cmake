@@ -3,22 +3,17 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Only headers in fluid/ need Eigen, so the library's target does not ask for it.
-find_package(Eigen3 CONFIG QUIET)
-if(NOT TARGET Eigen3::Eigen)
-  rocelab_fetch_headers(eigen Eigen3::Eigen .
-    GIT_REPOSITORY https://gitlab.com/libeigen/eigen.git GIT_TAG 3.4.0 GIT_SHALLOW ON)
-endif()
-
-find_package(Threads REQUIRED)  # for ensembles
-
 add_library(rocelab_warnings INTERFACE)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(rocelab_warnings INTERFACE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC 12 raises this falsely inside fmt 9's floating-point code.
-  target_compile_options(rocelab_warnings INTERFACE -Wno-stringop-overflow)
+
+# What tests and examples link. fmt's library, if there is one, spares each unit from compiling fmt.
+add_library(rocelab_development INTERFACE)
+target_link_libraries(rocelab_development INTERFACE rocelab::fluid rocelab_warnings)
+if(TARGET fmt::fmt)
+  target_compile_options(rocelab_development INTERFACE -UFMT_HEADER_ONLY)
+  target_link_libraries(rocelab_development INTERFACE fmt::fmt)
 endif()
 
 if(ROCELAB_SANITIZE)

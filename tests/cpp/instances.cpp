@@ -1,0 +1,6 @@
+#include "instances.hpp"
+
+template rocelab::Result rocelab::packet::simulate(const Scenario&, const RunOptions&,
+                                                   const Models&);
+template rocelab::Result rocelab::fluid::simulate(const Scenario&, const RunOptions&,
+                                                  const Models&);
