@@ -176,6 +176,10 @@ void bind_fabrics(py::module_& module) {
         .def("add_switch", &Topology::add_switch)
         .def("is_switch", [](const Topology& self,
                              NodeId node) { return node < self.nodes() && self.is_switch(node); })
+        .def("is_scale_up",
+             [](const Topology& self, NodeId node) {
+                 return node < self.nodes() && self.is_scale_up(node);
+             })
         .def("link_between",
              [](const Topology& self, NodeId a, NodeId b) {
                  return LinkSpec(
@@ -204,6 +208,25 @@ void bind_fabrics(py::module_& module) {
     module.def("fat_tree", [](std::int64_t k, const LinkSpec& link, const LinkSpec& uplink) {
         return build(FatTree{k, link, uplink});
     });
+    settings<ThreeTier>(module, "ThreeTier")
+        .def_readwrite("pods", &ThreeTier::pods)
+        .def_readwrite("leaves_per_pod", &ThreeTier::leaves_per_pod)
+        .def_readwrite("hosts_per_leaf", &ThreeTier::hosts_per_leaf)
+        .def_readwrite("spines_per_pod", &ThreeTier::spines_per_pod)
+        .def_readwrite("super_spines", &ThreeTier::super_spines)
+        .def_readwrite("link", &ThreeTier::link)
+        .def_readwrite("uplink", &ThreeTier::uplink)
+        .def("build", [](const ThreeTier& self) { return build(self); });
+    settings<Clos>(module, "Clos")
+        .def_readwrite("gpus", &Clos::gpus)
+        .def_readwrite("radix", &Clos::radix)
+        .def_readwrite("oversubscription", &Clos::oversubscription)
+        .def_readwrite("gpus_per_server", &Clos::gpus_per_server)
+        .def_readwrite("rail_optimised", &Clos::rail_optimised)
+        .def_readwrite("link", &Clos::link)
+        .def_readwrite("uplink", &Clos::uplink)
+        .def_readwrite("scale_up", &Clos::scale_up)
+        .def("build", [](const Clos& self) { return build(self); });
     module.def("fat_tree_k", &FatTree::k_for);
 }
 

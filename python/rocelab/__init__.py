@@ -22,7 +22,17 @@ if TYPE_CHECKING:
     from ._sonic.export import sonic_tables
     from ._sonic.profile import read_sonic
     from ._spec.dcqcn import Dcqcn
-    from ._spec.fabric import CustomFabric, FabricFile, FatTree, LeafSpine, Link, Star
+    from ._spec.fabric import (
+        Clos,
+        CustomFabric,
+        FabricFile,
+        FatTree,
+        LeafSpine,
+        Link,
+        Rail,
+        Star,
+        ThreeTier,
+    )
     from ._spec.faults import PauseStorm
     from ._spec.link import LinkSettings
     from ._spec.nic import Nic
@@ -37,6 +47,7 @@ __all__ = [
     "Bottleneck",
     "Budget",
     "Buffer",
+    "Clos",
     "Completion",
     "CustomFabric",
     "Dcqcn",
@@ -64,6 +75,7 @@ __all__ = [
     "Pfc",
     "Poisson",
     "Qos",
+    "Rail",
     "Red",
     "Report",
     "Result",
@@ -73,6 +85,7 @@ __all__ = [
     "Stability",
     "Star",
     "Switch",
+    "ThreeTier",
     "TrafficClass",
     "Trajectory",
     "Watchdog",

@@ -45,42 +45,54 @@ inline Time floor_to_nanoseconds(double seconds) {
     return Time::from_value((nanoseconds - (rounded_up ? 1 : 0)) / 1e9);
 }
 
-inline std::vector<bool> read_switch_list(TextFile& file, std::int64_t nodes,
-                                          std::int64_t switches) {
-    std::vector<bool> is_switch(static_cast<std::size_t>(nodes));
+/// Each node's place in the list, from 1; 0 for a host.
+inline std::vector<std::int64_t> read_switch_list(TextFile& file, std::int64_t nodes,
+                                                  std::int64_t switches) {
+    std::vector<std::int64_t> places(static_cast<std::size_t>(nodes));
     for (std::int64_t listed = 0; listed < switches;) {
         require(file.next(), "the file ends after {} of its {} switch ids", listed, switches);
-        listed += std::ssize(file.words());
         require(
-            listed <= switches,
+            listed + std::ssize(file.words()) <= switches,
             "the first line announces {} switches, but the list of their ids does not end there",
             switches);
         for (const std::string_view word : file.words()) {
             const auto node =
                 static_cast<std::size_t>(to_integer("a switch id", word, 0, nodes - 1));
-            require(!is_switch[node], "switch {} is listed twice", node);
-            is_switch[node] = true;
+            require(places[node] == 0, "switch {} is listed twice", node);
+            places[node] = ++listed;
         }
     }
-    return is_switch;
+    return places;
 }
 
 }
 
+/// Reads SimAI's too, whose first line has six values and whose NVSwitches are listed first.
 /// `default_loss` applies to the links whose own loss is 0.
 inline Topology read_ns3_topology(const std::filesystem::path& path, Warnings& warnings,
                                   double default_loss = 0) {
     detail::TextFile file(path);
     return file.located([&] {
         detail::require(file.next(), "the file is empty");
-        file.expect(3, "nodes, switches and links");
-        const auto nodes = detail::to_integer("the node count", file.words()[0], 2, limits::nodes);
-        const auto switches = detail::to_integer("the switch count", file.words()[1], 0, nodes - 2);
-        const auto links = detail::to_integer("the link count", file.words()[2], 1, limits::links);
+        const bool simai = file.words().size() == 6;
+        if (!simai) file.expect(3, "nodes, switches and links");
+        const auto count = [&](std::string_view name, std::size_t word, std::int64_t low,
+                               std::int64_t high) {
+            return detail::to_integer(name, file.words()[word], low, high);
+        };
+        const auto nodes = count("the node count", 0, 2, limits::nodes);
+        const auto scale_up = simai ? count("the NVSwitch count", 2, 0, nodes - 2) : 0;
+        const auto switches = count("the switch count", simai ? 3 : 1, 0, nodes - scale_up - 2);
+        const auto links = count("the link count", simai ? 4 : 2, 1, limits::links);
 
         Topology topology;
-        for (const bool is_switch : detail::read_switch_list(file, nodes, switches)) {
-            is_switch ? topology.add_switch() : topology.add_host();
+        for (const std::int64_t place :
+             detail::read_switch_list(file, nodes, scale_up + switches)) {
+            if (place == 0) {
+                topology.add_host();
+            } else {
+                place <= scale_up ? topology.add_scale_up_switch() : topology.add_switch();
+            }
         }
         detail::read_records(file, links, "links", warnings, [&](const auto& words) {
             file.expect(5, "two nodes, rate, delay and loss");

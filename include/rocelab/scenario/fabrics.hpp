@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <rocelab/scenario/topology.hpp>
+#include <rocelab/scenario/detail/clos_layout.hpp>
 
 // Generated fabrics number their hosts first, then their switches tier by tier from the hosts up.
 namespace rocelab::inline v1 {
@@ -38,78 +38,81 @@ struct FatTree {
     }
 };
 
-namespace detail {
+/// Pods of leaves and spines under super-spines, which lie in a plane for each spine of a pod.
+struct ThreeTier {
+    std::int64_t pods = 2;
+    std::int64_t leaves_per_pod = 2;
+    std::int64_t hosts_per_leaf = 2;
+    std::int64_t spines_per_pod = 2;
+    std::int64_t super_spines = 2;  ///< in all: a multiple of `spines_per_pod`
+    LinkSpec link{};
+    std::optional<LinkSpec> uplink{};  ///< between switches; `link` if left out
+};
 
-inline Topology unconnected(std::int64_t hosts, std::int64_t switches, std::int64_t links) {
-    require(hosts + switches <= limits::nodes, "{} nodes are more than the limit of {}",
-            hosts + switches, limits::nodes);
-    require(links <= limits::links, "{} links are more than the limit of {}", links, limits::links);
-    Topology topology;
-    for (std::int64_t count = 0; count < hosts; ++count) topology.add_host();
-    for (std::int64_t count = 0; count < switches; ++count) topology.add_switch();
-    return topology;
-}
-
-inline void join(Topology& topology, std::int64_t a, std::int64_t b, const LinkSpec& link) {
-    topology.connect(static_cast<NodeId>(a), static_cast<NodeId>(b), link);
-}
-
-}
+/// The fabric of fewest tiers that connects `gpus`, with a NIC each, from switches of one radix.
+struct Clos {
+    std::int64_t gpus = 2;
+    std::int64_t radix = 64;
+    double oversubscription = 1;       ///< of the leaves: ports down for each port up
+    std::int64_t gpus_per_server = 1;  ///< several share a scale-up switch
+    bool rail_optimised = false;       ///< a leaf takes the n-th GPU of many servers
+    LinkSpec link{};
+    std::optional<LinkSpec> uplink{};
+    LinkSpec scale_up{3600_Gbps, 100_ns};
+};
 
 inline Topology build(const Star& star) {
     detail::require_within("hosts", star.hosts, 2, limits::nodes);
-    Topology topology = detail::unconnected(star.hosts, 1, star.hosts);
-    for (std::int64_t host = 0; host < star.hosts; ++host) {
-        detail::join(topology, host, star.hosts, star.link);
-    }
-    return topology;
+    return detail::ClosLayout{.hosts = star.hosts, .hosts_per_leaf = star.hosts}.build(star.link,
+                                                                                       {});
 }
 
 inline Topology build(const LeafSpine& fabric) {
     detail::require_within("leaves", fabric.leaves, 1, limits::nodes);
     detail::require_within("hosts_per_leaf", fabric.hosts_per_leaf, 1, limits::nodes);
     detail::require_within("spines", fabric.spines, 1, limits::nodes);
-    const std::int64_t hosts = fabric.leaves * fabric.hosts_per_leaf;
-    Topology topology = detail::unconnected(hosts, fabric.leaves + fabric.spines,
-                                            hosts + fabric.leaves * fabric.spines);
-    for (std::int64_t host = 0; host < hosts; ++host) {
-        detail::join(topology, host, hosts + host / fabric.hosts_per_leaf, fabric.link);
-    }
-    for (std::int64_t leaf = 0; leaf < fabric.leaves; ++leaf) {
-        for (std::int64_t spine = 0; spine < fabric.spines; ++spine) {
-            detail::join(topology, hosts + leaf, hosts + fabric.leaves + spine,
-                         fabric.uplink.value_or(fabric.link));
-        }
-    }
-    return topology;
+    return detail::ClosLayout{.hosts = fabric.leaves * fabric.hosts_per_leaf,
+                              .hosts_per_leaf = fabric.hosts_per_leaf,
+                              .leaves = fabric.leaves,
+                              .spines_per_pod = fabric.spines}
+        .build(fabric.link, fabric.uplink);
+}
+
+inline Topology build(const ThreeTier& fabric) {
+    detail::require_within("pods", fabric.pods, 1, limits::nodes);
+    detail::require_within("leaves_per_pod", fabric.leaves_per_pod, 1, limits::nodes);
+    detail::require_within("hosts_per_leaf", fabric.hosts_per_leaf, 1, limits::nodes);
+    detail::require_within("spines_per_pod", fabric.spines_per_pod, 1, limits::nodes);
+    detail::require(fabric.super_spines > 0 && fabric.super_spines % fabric.spines_per_pod == 0,
+                    "super_spines is {}, but must be a multiple of spines_per_pod ({}): each spine "
+                    "has a plane of its own",
+                    fabric.super_spines, fabric.spines_per_pod);
+    const std::int64_t leaves = fabric.pods * fabric.leaves_per_pod;
+    return detail::ClosLayout{.hosts = leaves * fabric.hosts_per_leaf,
+                              .hosts_per_leaf = fabric.hosts_per_leaf,
+                              .leaves = leaves,
+                              .leaves_per_pod = fabric.leaves_per_pod,
+                              .spines_per_pod = fabric.spines_per_pod,
+                              .supers_per_plane = fabric.super_spines / fabric.spines_per_pod}
+        .build(fabric.link, fabric.uplink);
 }
 
 inline Topology build(const FatTree& fabric) {
     detail::require_within("k", fabric.k, 2, limits::nodes);
     detail::require(fabric.k % 2 == 0, "k is {}, but must be even", fabric.k);
     const std::int64_t half = fabric.k / 2;
-    const std::int64_t per_tier = fabric.k * half;
-    const std::int64_t hosts = per_tier * half;
-    const std::int64_t edge = hosts;
-    const std::int64_t aggregation = edge + per_tier;
-    const std::int64_t core = aggregation + per_tier;
-    const LinkSpec uplink = fabric.uplink.value_or(fabric.link);
+    return build(ThreeTier{fabric.k, half, half, half, half * half, fabric.link, fabric.uplink});
+}
 
-    Topology topology = detail::unconnected(hosts, 2 * per_tier + half * half, 3 * hosts);
-    for (std::int64_t host = 0; host < hosts; ++host) {
-        detail::join(topology, host, edge + host / half, fabric.link);
-    }
-    for (std::int64_t index = 0; index < per_tier; ++index) {
-        for (std::int64_t up = 0; up < half; ++up) {
-            detail::join(topology, edge + index, aggregation + index / half * half + up, uplink);
-        }
-    }
-    for (std::int64_t index = 0; index < per_tier; ++index) {
-        for (std::int64_t up = 0; up < half; ++up) {
-            detail::join(topology, aggregation + index, core + index % half * half + up, uplink);
-        }
-    }
-    return topology;
+inline Topology build(const Clos& fabric) {
+    detail::require_within("gpus", fabric.gpus, 2, limits::nodes);
+    detail::require_within("gpus_per_server", fabric.gpus_per_server, 1, 1024);
+    detail::require(fabric.gpus % fabric.gpus_per_server == 0, "{} GPUs do not fill servers of {}",
+                    fabric.gpus, fabric.gpus_per_server);
+    auto layout = detail::ClosLayout::sized(fabric.gpus, fabric.radix, fabric.oversubscription,
+                                            fabric.rail_optimised ? fabric.gpus_per_server : 1);
+    layout.hosts_per_server = fabric.gpus_per_server;
+    return layout.build(fabric.link, fabric.uplink, fabric.scale_up);
 }
 
 }

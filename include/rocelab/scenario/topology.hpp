@@ -47,6 +47,12 @@ public:
         return node;
     }
     NodeId add_switch() { return add(true); }
+    /// A switch inside a server, such as an NVSwitch. Of equally short paths, one through it wins.
+    NodeId add_scale_up_switch() {
+        const NodeId node = add(true);
+        is_scale_up_[node] = true;
+        return node;
+    }
 
     void connect(NodeId a, NodeId b, const LinkSpec& spec = {}) {
         for (const NodeId end : {a, b}) {
@@ -76,6 +82,7 @@ public:
 
     [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(is_switch_.size()); }
     [[nodiscard]] bool is_switch(NodeId node) const { return is_switch_[node]; }
+    [[nodiscard]] bool is_scale_up(NodeId node) const { return is_scale_up_[node]; }
     [[nodiscard]] std::span<const NodeId> hosts() const { return hosts_; }
     [[nodiscard]] std::span<const Link> links() const { return links_; }
 
@@ -95,10 +102,12 @@ private:
     NodeId add(bool is_switch) {
         detail::require(nodes() < limits::nodes, "more than the limit of {} nodes", limits::nodes);
         is_switch_.push_back(is_switch);
+        is_scale_up_.push_back(false);
         return nodes() - 1;
     }
 
     std::vector<bool> is_switch_;
+    std::vector<bool> is_scale_up_;
     std::vector<NodeId> hosts_;
     std::vector<Link> links_;
 };

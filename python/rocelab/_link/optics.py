@@ -46,7 +46,7 @@ def pick_module(
     for name, value in (("reach", metres), ("loss_db", loss_db or 0)):
         if not value >= 0:
             raise _core.InputError(f"{name} is {value:g}, but must be 0 or more")
-    known = at_speed(modules(catalogue), rate)
+    known = of_speed = at_speed(modules(catalogue), rate)
     for name, wanted in (("form factor", form_factor), ("medium", medium)):
         offers = {m: m.form_factors if name == "form factor" else (m.medium,) for m in known}
         known = [m for m in known if not wanted or wanted.lower() in map(str.lower, offers[m])]
@@ -55,7 +55,7 @@ def pick_module(
             raise _core.InputError(f"the {name} is {wanted!r}, but at that speed there are {names}")
     fits = [each for each in known if _covers(each, metres, loss_db)]
     best = min(fits, key=lambda each: (each.power_w, each.reach_m), default=None)
-    chosen = find_module(module, rate, known) if module else best
+    chosen = find_module(module, rate, of_speed) if module else best
     if chosen and chosen not in known:
         raise _core.InputError(f"{chosen.name} does not have that form factor and medium")
     if chosen and loss_db is not None and chosen.loss_budget_db is None:

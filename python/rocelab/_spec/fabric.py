@@ -1,11 +1,11 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from .. import _core
 from .._files import at_place
 from .._job import Job
 from .base import Section
-from .fields import Count, File
+from .fields import Count, File, Number
 from .link import LinkSettings, link_spec
 
 
@@ -36,9 +36,15 @@ class _Generated(LinkSettings):
     changes: tuple[Link, ...] | None = None
 
     def _changed(
-        self, job: Job, topology: _core.Topology, uplink: LinkSettings | None = None
+        self,
+        job: Job,
+        topology: _core.Topology,
+        uplink: LinkSettings | None = None,
+        scale_up: Sequence[LinkSettings | None] = (),
     ) -> _core.Topology:
         def settings_of(link: Link) -> list[LinkSettings | None]:
+            if topology.is_scale_up(link.a) or topology.is_scale_up(link.b):
+                return [*scale_up]
             between_switches = topology.is_switch(link.a) and topology.is_switch(link.b)
             return [self, uplink if between_switches else None]
 
@@ -90,6 +96,64 @@ class FatTree(_Generated):
         return self._changed(job, topology, self.uplink)
 
 
+class ThreeTier(_Generated):
+    """Pods of leaves and spines. `super_spines` lie in a plane for each spine of a pod."""
+
+    kind: Literal["three-tier"] = "three-tier"
+    pods: Count
+    leaves_per_pod: Count
+    hosts_per_leaf: Count
+    spines_per_pod: Count
+    super_spines: Count
+    uplink: LinkSettings | None = None
+
+    def _build(self, job: Job) -> _core.Topology:
+        fabric = self._fill(_core.ThreeTier(), but=(*_Generated._hints, "uplink"))
+        fabric.link, fabric.uplink = link_spec(job, self), link_spec(job, self, self.uplink)
+        return self._changed(job, fabric.build(), self.uplink)
+
+
+class _Sized(_Generated):
+    gpus: Count
+    radix: Count | None = None
+    oversubscription: Number | None = None
+    uplink: LinkSettings | None = None
+    scale_up: LinkSettings | None = None
+
+    def _sized(self, job: Job, gpus_per_server: int, *, rails: bool) -> _core.Topology:
+        fabric = self._fill(_core.Clos(), but=(*_Generated._hints, "uplink", "scale_up"))
+        fabric.gpus_per_server, fabric.rail_optimised = gpus_per_server, rails
+        if self.scale_up and gpus_per_server == 1:
+            job.warn("fabric.scale_up has no effect, since gpus_per_server is 1")
+        inside = [
+            LinkSettings(speed=fabric.scale_up.speed, delay=fabric.scale_up.delay),
+            self.scale_up,
+        ]
+        fabric.link, fabric.uplink = link_spec(job, self), link_spec(job, self, self.uplink)
+        fabric.scale_up = link_spec(job, *inside)
+        return self._changed(job, fabric.build(), self.uplink, inside)
+
+
+class Clos(_Sized):
+    """The fewest tiers that connect `gpus`, a NIC each, with switches of `radix` ports."""
+
+    kind: Literal["clos"] = "clos"
+    gpus_per_server: Count = 1
+
+    def _build(self, job: Job) -> _core.Topology:
+        return self._sized(job, self.gpus_per_server, rails=False)
+
+
+class Rail(_Sized):
+    """A `Clos` in which a leaf takes the n-th GPU of many servers."""
+
+    kind: Literal["rail"] = "rail"
+    gpus_per_server: Count = 8
+
+    def _build(self, job: Job) -> _core.Topology:
+        return self._sized(job, self.gpus_per_server, rails=True)
+
+
 class CustomFabric(LinkSettings):
     """Any graph. Hosts are numbered from 0, and switches after them."""
 
@@ -111,7 +175,7 @@ class CustomFabric(LinkSettings):
 
 
 class FabricFile(Section):
-    """A topology file of the ns-3 RDMA simulator."""
+    """A topology file of the ns-3 RDMA simulator or of SimAI."""
 
     kind: Literal["file"] = "file"
     path: File
@@ -128,4 +192,4 @@ class FabricFile(Section):
         return _change(job, topology, self.changes, as_filed)
 
 
-Fabric = Star | LeafSpine | FatTree | CustomFabric | FabricFile
+Fabric = Star | LeafSpine | FatTree | ThreeTier | Clos | Rail | CustomFabric | FabricFile

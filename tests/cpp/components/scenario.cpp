@@ -23,6 +23,56 @@ TEST_CASE("generated fabrics have their textbook sizes") {
     CHECK_REFUSED(build(FatTree{.k = 400}), "more than the limit");
 }
 
+TEST_CASE("a sized fabric keeps to its radix and oversubscription, and connects every GPU") {
+    Random random(1);
+    int three_tiers = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+        const auto draw = [&](std::uint64_t count) {
+            return 1 + static_cast<std::int64_t>(random.below(count));
+        };
+        const std::int64_t per_server = draw(4);
+        const Clos wanted{per_server * (1 + draw(100)), 15 + draw(10),
+                          1 + static_cast<double>(draw(5) - 1) / 2, per_server, trial % 2 == 0};
+        CAPTURE(trial);
+        const Topology fabric = build(wanted);
+        const detail::PortMap ports(fabric);
+        for (auto node = static_cast<NodeId>(wanted.gpus); node < fabric.nodes(); ++node) {
+            const auto down =
+                std::ranges::count_if(ports.of(node), [&](auto end) { return end.peer < node; });
+            const auto up = std::ssize(ports.of(node)) - down;
+            const bool is_leaf = !fabric.is_switch(ports.of(node).front().peer);
+            CHECK(down + up <= wanted.radix);
+            if (up > 0)
+                CHECK(static_cast<double>(down) <=
+                      (is_leaf ? wanted.oversubscription : 1) * static_cast<double>(up));
+        }
+        detail::Router router(fabric, ports);
+        Ecmp ecmp;
+        for (const NodeId src : fabric.hosts().subspan(1))
+            REQUIRE(!router.path(ports, {src, 0}, ecmp).empty());
+        three_tiers += router.path(ports, {fabric.hosts().back(), 0}, ecmp).size() == 6 ? 1 : 0;
+    }
+    CHECK(three_tiers > 10);
+    CHECK(build(Clos{.gpus = 1024, .radix = 16}).nodes() == build(FatTree{.k = 16}).nodes());
+    CHECK(build(Clos{.gpus = 1024}).nodes() == 1024 + 32 + 16);
+    CHECK_REFUSED(build(Clos{.gpus = 1025, .radix = 16}), "reach at most 1024 GPUs");
+    CHECK_REFUSED(build(Clos{.gpus = 20, .gpus_per_server = 8}), "do not fill servers of 8");
+}
+
+TEST_CASE("GPUs talk within a server, along a rail or over the spines") {
+    for (const bool rails : {true, false}) {
+        const Topology fabric =
+            build(Clos{.gpus = 256, .gpus_per_server = 8, .rail_optimised = rails});
+        const detail::PortMap ports(fabric);
+        detail::Router router(fabric, ports);
+        Ecmp ecmp;
+        for (NodeId dst = 1; dst < 8; ++dst)
+            CHECK(fabric.is_scale_up(router.path(ports, {0, dst}, ecmp)[1].node));
+        CHECK(router.path(ports, {0, 248}, ecmp).size() == (rails ? 2 : 4));
+        CHECK(router.path(ports, {0, 9}, ecmp).size() == (rails ? 4 : 2));
+    }
+}
+
 TEST_CASE("the hash is MurmurHash3") {
     static_assert(detail::murmur3({}, 1) == 0x514e28b7);
     CHECK(detail::murmur3({0x87654321}, 0) == 0xf55b516b);

@@ -101,7 +101,7 @@ private:
 
         const std::vector<NodeId> hosts = hosts_or_all(poisson.hosts);
         const std::vector<double> capacity = running_capacity(hosts);
-        require(capacity.back() > 0, "none of the hosts has a link");
+        require(capacity.back() > 0, "none of the hosts has a link to the fabric");
         const double per_second =
             poisson.load * capacity.back() / Bits(poisson.sizes.mean()).value();
         const Time duration = poisson.duration.value_or(2.0 * limits::time);
@@ -132,10 +132,11 @@ private:
         return {hosts.begin(), hosts.end()};
     }
 
-    /// The running total of the hosts' link speeds, in bit/s.
+    /// The running total of the hosts' NIC speeds, in bit/s.
     [[nodiscard]] std::vector<double> running_capacity(std::span<const NodeId> hosts) const {
         std::vector<double> speeds(topology_->nodes());
         for (const Link& link : topology_->links()) {
+            if (topology_->is_scale_up(link.a) || topology_->is_scale_up(link.b)) continue;
             speeds[link.a] += link.speed.value();
             speeds[link.b] += link.speed.value();
         }

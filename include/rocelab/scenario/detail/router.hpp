@@ -21,7 +21,8 @@ public:
     Router(const Topology& topology, const PortMap& ports)
         : uplinks_(topology.nodes()), reach_(topology.nodes()) {
         for (const PortEnd& end : ports.all()) {
-            if (topology.is_switch(end.peer)) uplinks_[end.node].push_back({end.peer, end.port});
+            if (topology.is_switch(end.peer))
+                uplinks_[end.node].push_back({end.peer, end.port, topology.is_scale_up(end.peer)});
         }
         for (auto& uplinks : uplinks_)
             sort_stably(uplinks, [](const Uplink& uplink) { return ~uplink.peer; });
@@ -50,6 +51,7 @@ private:
     struct Uplink {
         NodeId peer;
         std::uint32_t port;
+        bool scale_up;
     };
     struct Reach {
         std::uint32_t hops = unreached;
@@ -88,12 +90,14 @@ private:
             if (end.peer == node) next_hops_.push_back({0, end.peer_port});
         }
         if (!next_hops_.empty()) return;
-        std::uint32_t fewest = unreached;
+        std::uint32_t least = unreached;
         for (const Uplink& uplink : uplinks_[node]) {
             const Reach reach = reach_[uplink.peer];
-            if (reach.hops == unreached || reach.hops > fewest) continue;
-            if (reach.hops < fewest) next_hops_.clear();
-            fewest = reach.hops;
+            if (reach.hops == unreached) continue;
+            const std::uint32_t cost = 2 * reach.hops + (uplink.scale_up ? 0 : 1);
+            if (cost > least) continue;
+            if (cost < least) next_hops_.clear();
+            least = cost;
             next_hops_.push_back({reach.order, uplink.port});
         }
     }
