@@ -38,7 +38,8 @@ class Timeline:
     """Time since the first flow's start, in a unit that suits the run."""
 
     def __init__(self, result: Result) -> None:
-        self.origin = result._columns("flows")["start_ns"].min()
+        starts = result._columns("flows")["start_ns"]
+        self.origin = starts.min() if len(starts) else 0
         span = result._columns("fabric_series")["time_ns"].max(initial=self.origin) - self.origin
         self.unit, self.scale = _time_unit(span)
 

@@ -133,7 +133,12 @@ class Simulation:
         """
         with self._lock:
             ticks = self._core.now() if self._ready else self._core.next_event_time()
-            return min(math.inf if ticks is None else ticks, self._next_action()) / TICKS_PER_SECOND
+            due = min(math.inf if ticks is None else ticks, self._next_action())
+        seconds = due / TICKS_PER_SECOND
+        # After an hour or so a float misses picoseconds, and must not fall short of the event.
+        while due < math.inf and round(seconds * TICKS_PER_SECOND) < due:
+            seconds = math.nextafter(seconds, math.inf)
+        return seconds
 
     def change_link(
         self,

@@ -90,6 +90,16 @@ def test_bad_calls_and_raising_callbacks_leave_it_usable(solver):
     assert heard == [0, 1]
 
 
+def test_following_next_event_time_comes_to_an_end_late_in_a_run(solver, tmp_path):
+    simulation = rocelab.Simulation(STAR, solver)
+    simulation.result().save(tmp_path)  # with no flows yet
+    simulation.add_flow(0, 1, "1MB", start=1e5)
+    for _ in range(1000):
+        if (due := simulation.next_event_time()) < math.inf:
+            simulation.advance_to(due)
+    assert (due, simulation.result().summary.status) == (math.inf, "completed")
+
+
 def test_one_run_needs_traffic(solver):
     with pytest.raises(rocelab.InputError, match="traffic is missing"):
         rocelab.simulate(STAR, solver)

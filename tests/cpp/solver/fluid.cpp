@@ -136,6 +136,46 @@ TEST_CASE("fluid: a storm holds its victims, for a while or for good") {
     CHECK_REFUSED(simulate_fluid(scenario), "no PFC watchdog");
 }
 
+TEST_CASE("fluid: ACKs wait behind pauses and strict queues, and so does a window") {
+    const auto last = [](const Result& result) { return fct(result.flows.back()); };
+    Scenario stormy =
+        uncontrolled(build(Star{.hosts = 4}), {Flow{0, 1, 100_MB}, Flow{2, 0, 1_MB, 1_ms}});
+    stormy.faults = {PauseStorm{.host = 1, .duration = 5_ms}};
+    CHECK(fluid_over_packet(stormy, last) == near(1, 0.05));
+
+    Scenario strict = uncontrolled(build(Star{.hosts = 4}),
+                                   {Flow{0, 2, 50_MB, 0_s, {5}}, Flow{2, 3, 1_MB, 100_us}});
+    strict.switches.qos.ets = {.strict = {5}, .shares = {0, 0, 0, 100}};
+    CHECK(fluid_over_packet(strict, last) == near(1, 0.05));
+
+    Scenario windowed =
+        uncontrolled(build(Star{.hosts = 5}),
+                     {Incast{.senders = std::vector<NodeId>{2, 3, 4}, .dst = 0, .size = 50_MB},
+                      Flow{0, 1, 20_MB}});
+    windowed.nic.window = Window::path_bdp;
+    CHECK(fluid_over_packet(windowed, last) == near(1, 0.15));
+}
+
+TEST_CASE("fluid: under loss most short flows are spared, and a few time out") {
+    const Scenario scenario = uncontrolled(
+        build(Star{8, {.loss = 1e-3}}),
+        {Poisson{.load = 0.2, .sizes = SizeDistribution({{20_KB, 1}}), .flows = 5000}});
+    const Summary summary = simulate_fluid(scenario).summary;
+    CHECK(seconds(summary.fct_p50.value_or(never)) < 6e-6);
+    CHECK(static_cast<double>(summary.timeouts) == near(5000 * 4e-3, 0.5));
+    Scenario hasty = scenario;
+    hasty.nic.timeout = 2_us;
+    CHECK(mentions(simulate_fluid(hasty).warnings.back(), "may run out of retries"));
+}
+
+TEST_CASE("fluid: the work of a crowded link grows no faster than its flows") {
+    const auto reports = [](std::int64_t each) {
+        return progress_reports({.topology = build(Star{.hosts = 5}),
+                                 .traffic = {Incast{.size = 50_KB, .flows_per_sender = each}}});
+    };
+    CHECK(reports(2000) <= 6 * reports(500));
+}
+
 TEST_CASE("fluid: it says so where packets would fare worse") {
     Scenario scenario = uncontrolled(build(Star{.hosts = 9}), {Incast{.size = 30_MB}});
     CHECK(simulate_fluid(scenario).warnings.empty());

@@ -119,15 +119,15 @@ TEST_SUITE("properties") {
                         CHECK(balance[key][0] >= balance[key][1]);
                     };
                 };
-                const auto [src, dst, tag] = key;
-                layer.schedule(any_slice(random),
-                               [&, src = src, dst = dst, tag = tag, call = done(0)] {
-                                   layer.send(src, dst, 30_KB, tag, call);
-                               });
-                layer.schedule(any_slice(random),
-                               [&, src = src, dst = dst, tag = tag, call = done(1)] {
-                                   layer.receive(src, dst, 30_KB, tag, call);
-                               });
+                const std::int64_t src = std::get<0>(key);
+                const std::int64_t dst = std::get<1>(key);
+                const std::int64_t tag = std::get<2>(key);
+                layer.schedule(any_slice(random), [&, src, dst, tag, call = done(0)] {
+                    layer.send(src, dst, 30_KB, tag, call);
+                });
+                layer.schedule(any_slice(random), [&, src, dst, tag, call = done(1)] {
+                    layer.receive(src, dst, 30_KB, tag, call);
+                });
             }
             simulation.run();
             CHECK(times.size() == 2 * count);

@@ -27,14 +27,15 @@ inline std::optional<NodeId> short_of_headroom(const Plan& plan) {
     return {};
 }
 
-inline void refuse_unmodelled(const Plan& plan) {
+/// `used` are the priorities of the traffic.
+inline void refuse_unmodelled(const Plan& plan, Priorities used) {
     const Scenario& scenario = plan.scenario();
     for (std::size_t index = 0; const Fault& fault : scenario.faults) {
         const auto& storm = std::get<PauseStorm>(fault);
         const Priorities lossless =
             plan.qos().of_host(storm.host).pfc & plan.qos().facing(storm.host).pfc;
         rocelab::detail::require(
-            lossless.contains(storm.priority) || !plan.used().contains(storm.priority),
+            lossless.contains(storm.priority) || !used.contains(storm.priority),
             "faults[{}]: priority {} is lossy, so the stuck receiver drops it, which the fluid "
             "solver does not model",
             index, storm.priority);
@@ -52,6 +53,12 @@ inline std::vector<std::string> caveats(const Plan& plan) {
     std::vector<std::string> found;
     if (scenario.switches.pfc.watchdog)
         found.emplace_back("the fluid solver leaves out the PFC watchdog");
+    for (const Fault& fault : scenario.faults) {
+        if (std::get<PauseStorm>(fault).duration.value_or(limits::time) < scenario.nic.timeout)
+            continue;
+        found.emplace_back("a storm outlasts nic.timeout, but the fluid solver does not time out");
+        break;
+    }
     if (const auto node = short_of_headroom(plan))
         found.push_back(fmt::format(
             "switch {} may run out of headroom, but the fluid solver drops nothing", *node));

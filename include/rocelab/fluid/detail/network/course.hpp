@@ -67,20 +67,27 @@ struct Course {
         return least;
     }
 
-    /// How long an ACK waits behind other flows' data.
-    [[nodiscard]] double ack_wait(const Fabric& fabric) const {
+    /// How long an ACK waits on its way in this step; without end if a queue is paused or starved.
+    [[nodiscard]] double ack_wait(const Fabric& fabric, const Step& step, bool pause_acks) const {
         double wait = 0;
         for (const std::uint32_t index : ack_queues) {
             const Queue& queue = fabric.queues[index];
-            wait += queue.backlog.bytes() / fabric.ports[queue.port].capacity;
+            const Port& port = fabric.ports[queue.port];
+            const double trickle = 1e-3 * port.room(step);
+            if (queue.limit < trickle && (port.rank > 0 || pause_acks)) return unlimited;
+            if (port.rank == 0) continue;
+            if (fabric.room_for(port, queue, step) < trickle) return unlimited;
+            if (!queue.backlog.empty())
+                wait += queue.backlog.bytes() * step.length / std::max(queue.sent, trickle);
         }
         return wait;
     }
 
     /// From `now` until the time returned with it.
-    [[nodiscard]] std::pair<GoBackN, Picoseconds> loss(const Fabric& fabric, const WireFormat& wire,
-                                                       Picoseconds now) const {
-        GoBackN found;
+    [[nodiscard]] std::pair<PathLoss, Picoseconds> loss(const Fabric& fabric,
+                                                        const WireFormat& wire,
+                                                        Picoseconds now) const {
+        PathLoss found;
         Picoseconds until = never;
         const auto add = [&](double& total, std::uint32_t port, Bytes frame) {
             const PhyLoss& errors = fabric.ports[port].errors;
@@ -88,9 +95,9 @@ struct Course {
             until = std::min(until, errors.next_change(now));
         };
         for (const std::uint32_t port : data_ports)
-            add(found.data_loss, port, packet_bytes * 1_B - wire.gap);
+            add(found.data, port, packet_bytes * 1_B - wire.gap);
         for (const std::uint32_t queue : ack_queues)
-            add(found.ack_loss, fabric.queues[queue].port, wire.ack);
+            add(found.acks, fabric.queues[queue].port, wire.ack);
         return {found, until};
     }
 };

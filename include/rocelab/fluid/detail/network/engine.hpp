@@ -53,6 +53,8 @@ public:
         return qp_of_[flow] == none ? nullptr : &qps_[qp_of_[flow]];
     }
     [[nodiscard]] std::int64_t flows_delivered() const { return flows_delivered_; }
+    /// One that completed here, but whose packets might have run out of retries.
+    [[nodiscard]] std::optional<std::uint32_t> doubtful_flow() const { return doubtful_flow_; }
     [[nodiscard]] std::int64_t flows_running() const { return std::ssize(running_); }
 
     [[nodiscard]] double bytes_delivered(Picoseconds time) const {
@@ -187,13 +189,24 @@ private:
     [[nodiscard]] Picoseconds shortest_step() const {
         double trip = unlimited;
         double first_end = unlimited;
+        double packets = 0;
+        double packet_time = unlimited;
         for (const std::uint32_t qp : running_) {
             trip = std::min(trip, qps_[qp].reaction_time(step_.end));
             first_end = std::min(first_end, qps_[qp].time_to_complete());
+            packets += qps_[qp].last_packets();
+            packet_time = std::min(packet_time, qps_[qp].packet_time());
         }
-        return to_picoseconds(std::min(std::clamp(trip, shortest_short_step, longest_short_step),
-                                       std::max(first_end, 1e-9)) *
-                              1_s);
+        const double usual = std::min(std::clamp(trip, shortest_short_step, longest_short_step),
+                                      std::max(first_end, 1e-9));
+        // Thousands of flows on one link each send a packet only every so often. Steps grow towards
+        // an eighth of that, or the work would go with the square of the flows.
+        const double crowded =
+            static_cast<double>(running_.size()) * step_.length / std::max(packets, 1e-9) / 8;
+        return to_picoseconds(
+            std::max(usual, std::min({crowded, 1.25 * step_.length,
+                                      static_cast<double>(running_.size()) * packet_time / 8})) *
+            1_s);
     }
 
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
@@ -217,15 +230,23 @@ private:
     void deliver() {
         for (const Parcel& parcel : fabric_.queues[Fabric::receivers].arrivals) {
             const std::uint32_t qp = fabric_.hops[parcel.hop].qp;
-            const Picoseconds done = qps_[qp].receive(nics_, parcel, fabric_, step_);
-            if (done == never) continue;
+            qps_[qp].receive(nics_, parcel, fabric_, step_);
+            if (qps_[qp].awaits_ack()) unacknowledged_.push_back(qp);
+        }
+        fabric_.queues[Fabric::receivers].clear_arrivals();
+        std::erase_if(unacknowledged_, [&](std::uint32_t qp) {
+            const Picoseconds done = qps_[qp].acknowledge(nics_, fabric_, step_);
+            if (done == never) return false;
             FlowResult& row = rows_[qps_[qp].flow];
             row.status = FlowStatus::completed;
             row.fct = done - row.start;
             ended_.push_back(qp);
             ++flows_delivered_;
-        }
-        fabric_.queues[Fabric::receivers].clear_arrivals();
+            if (qps_[qp].may_fail(nics_)) doubtful_flow_ = qps_[qp].flow;
+            return true;
+        });
+        if (nics_.config.window == Window::none) return;
+        for (const std::uint32_t qp : running_) qps_[qp].watch_acks(nics_, fabric_, step_);
     }
 
     /// Not until the next step, so that the last can still be sampled.
@@ -252,9 +273,8 @@ private:
         for (const std::uint32_t port : course.data_ports) {
             traffic[port].packets += packets;
             traffic[port].bytes += packets * frame.value();
-            if (qp.losses() > 0)
-                traffic[port].lost +=
-                    packets * fabric_.ports[port].errors.loss_ratio(step_.start, frame);
+            traffic[port].lost +=
+                packets * fabric_.ports[port].errors.loss_ratio(step_.start, frame);
         }
         const double acks =
             std::ceil(qp.share_delivered() * course.packets / nics_.config.ack_every);
@@ -274,11 +294,13 @@ private:
     decltype(starts_) earliest_ends_;  // of flows that have not started
     std::vector<Qp> qps_;
     std::vector<std::uint32_t> running_;
+    std::vector<std::uint32_t> unacknowledged_;
     std::vector<std::uint32_t> ended_;
     std::vector<std::uint32_t> spare_;
     std::vector<PortEnd> path_;
     std::vector<PortTraffic> traffic_;
 
+    std::optional<std::uint32_t> doubtful_flow_;
     double retired_bytes_ = 0;
     std::int64_t flows_delivered_ = 0;
     std::int64_t out_of_order_ = 0;  // flows whose fluid takes more than a step to cross

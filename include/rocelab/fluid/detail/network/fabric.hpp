@@ -186,6 +186,21 @@ public:
                qos.ets.queues.queue(own) == qos.ets.queues.queue(priority);
     }
 
+    /// What the queue could have had of its port in the last step, beside what the others wanted.
+    [[nodiscard]] double room_for(const Port& port, const Queue& queue, const Step& step) const {
+        const Queues others = port.busy - Queues::from_bits(1U << queue.number);
+        if (others.empty()) return port.room(step);
+        Ets::PerQueue wanted{};
+        Ets::PerQueue frames{};
+        frames.fill(1);
+        for (const int number : others) {
+            const Queue& other = queues[port.queue(number)];
+            wanted[other.number] = std::min(other.wanted, other.limit);
+        }
+        wanted[queue.number] = port.room(step);
+        return port.ets.divide(port.room(step), wanted, frames)[queue.number];
+    }
+
     /// Adds to what its hop's queue is brought in this step.
     void bring(std::uint32_t to, double bytes, double marked, Picoseconds tail) {
         Hop& hop = hops[to];

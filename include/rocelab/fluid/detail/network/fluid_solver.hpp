@@ -18,7 +18,7 @@ public:
           routes_(routing_.route_all(plan())),
           engine_(plan(), routes_, models, controller),
           sampler_(plan(), std::chrono::microseconds(1)) {
-        refuse_unmodelled(plan());
+        refuse_unmodelled(plan(), plan().used());
     }
 
     [[nodiscard]] std::unique_ptr<Solver> clone() const override {
@@ -68,6 +68,12 @@ public:
         result.warnings = rocelab::detail::warnings_of(plan(), routes_);
         for (std::string& caveat : caveats(plan(), engine_.fabric(), engine_.pressure()))
             result.warnings.push_back(std::move(caveat));
+        if (const auto flow = engine_.doubtful_flow()) {
+            result.warnings.push_back(
+                fmt::format("flow {} may run out of retries, which the fluid solver does not "
+                            "model; use the packet solver",
+                            *flow));
+        }
         result.summary.solver = "fluid";
         result.summary.controller = rocelab::detail::controller_name<Controller>();
         engine_.report(plan(), result);
@@ -84,7 +90,10 @@ public:
     }
 
 private:
-    void route(const Flow& flow) override { routing_.route(plan(), flow, routes_); }
+    void route(const Flow& flow) override {
+        refuse_unmodelled(plan(), {flow.service.priority});
+        routing_.route(plan(), flow, routes_);
+    }
 
     void take_on(std::uint32_t flow) override {
         engine_.add(plan(), routes_);

@@ -34,6 +34,7 @@ public:
         const std::uint32_t port = course.data_ports.front();
         const BitsPerSecond line = whole(plan.link(plan.ports().all()[port]).speed);
         cnps_.clear();
+        const Random random = plan.random(rocelab::detail::Stream::marks).stream(flow);
         s_.emplace(
             State{.control = nics.controller.start(line),
                   .start = to_picoseconds(spec.start),
@@ -41,7 +42,8 @@ public:
                   .capacity = fabric.ports[port].top_capacity,
                   .unsent = course.bytes,
                   .window = static_cast<double>(window_bytes) * course.bytes / spec.size.value(),
-                  .marks = MarkStream(plan.random(rocelab::detail::Stream::marks).stream(flow))});
+                  .marks = MarkStream(random),
+                  .repair = GoBackN(random.stream(0).uniform())});
         read_rate(nics, s_->start);
     }
 
@@ -51,8 +53,19 @@ public:
     [[nodiscard]] double share_delivered(double later = 0) const {
         return std::min((s_->delivered - later * s_->last_delivered) / course.bytes, 1.0);
     }
-    [[nodiscard]] double packets_sent() const { return s_->sent / course.packet_bytes; }
-    [[nodiscard]] double losses() const { return s_->losses; }
+    [[nodiscard]] double packets_sent() const {
+        return (course.bytes - s_->unsent) / course.packet_bytes + s_->repair.resent();
+    }
+    /// Whether its packets would probably have run out of retries.
+    [[nodiscard]] bool may_fail(const Shared& nics) const {
+        return course.rtt > nics.config.timeout.value() ||
+               (s_->repair.loss.data > 0 &&
+                s_->repair.chance_of_failure(nics.config.retries) > 0.01);
+    }
+    /// Delivered in the last step.
+    [[nodiscard]] double last_packets() const { return s_->last_delivered / course.packet_bytes; }
+    [[nodiscard]] double packet_time() const { return course.packet_bytes / s_->capacity; }
+    [[nodiscard]] bool awaits_ack() const { return s_->done != never; }
 
     /// A step this long adds little to the delay of its feedback: a round trip while it is young,
     /// and later also a part of the wait in a queue that marks. Fluid that goes against the ports'
@@ -92,11 +105,13 @@ public:
         if (s.speed < s.capacity && s.unsent <= s.allowed + course.packet_bytes)
             s.allowed += course.packet_bytes;
         s.allowed = std::min(s.allowed, window_room(nics, step));
-        if (s.loss.data_loss > 0) {
-            const double packet_time = course.packet_bytes / std::max(s.throughput, s.speed * 1e-3);
-            s.sends = s.loss.sends(course.rtt / packet_time + s.queued / course.packet_bytes);
-            s.allowed *= s.loss.duty(s.sends * course.packet_bytes / s.speed, stall(nics));
+        if (s.repair.loss.data > 0) {
+            const double in_flight =
+                (course.rtt * (s.throughput > 0 ? s.throughput : s.speed) + s.queued) /
+                course.packet_bytes;
+            s.sends = s.repair.sends(std::min(in_flight, course.packets / 2));
         }
+        if (s.repair.stall_left() > 0) s.allowed *= s.repair.wait_out(step.length);
         fabric.hops[course.first_hop].last_packet = s.unsent <= course.packet_bytes * (1 + 1e-9);
         fabric.bring(course.first_hop, std::min(s.allowed, s.unsent * s.sends), 0, never);
     }
@@ -108,10 +123,9 @@ public:
         const Parcel& parcel = fabric.parcel_at(course.first_hop);
         const double useful = parcel.bytes / s.sends;
         const double span = seconds(step.end - std::max(step.start, s.start));
-        s.sent += parcel.bytes;
         s.queued += parcel.bytes;
         s.throughput = parcel.bytes / span;
-        if (s.loss.data_loss > 0) s.losses += s.loss.losses() * useful / course.packet_bytes;
+        if (s.repair.loss.data > 0) count_losses(nics, parcel.bytes, step);
         if (useful >= s.unsent * (1 - 1e-12)) {
             fabric.end_at(
                 course.first_hop,
@@ -135,8 +149,7 @@ public:
         step.limit(seconds(std::min(s.next_change, s.loss_until) - step.end));
     }
 
-    /// Returns when the flow completes, if its last byte is in the parcel.
-    Picoseconds receive(const Shared& nics, const Parcel& parcel, Fabric& fabric, Step& step) {
+    void receive(const Shared& nics, const Parcel& parcel, Fabric& fabric, Step& step) {
         State& s = *s_;
         s.queued = std::max(s.queued - parcel.bytes, 0.0);
         s.drain = parcel.bytes / step.length;
@@ -144,14 +157,31 @@ public:
         if (parcel.marked > 0) take_marks(nics, parcel, fabric, step);
         const bool ends = parcel.tail != never;
         set_acks(ends ? 0 : s.drain / (course.packet_bytes * nics.config.ack_every), fabric, step);
-        if (!ends) return never;
+        if (!ends) return;
 
         step.upset();
         s.last_delivered += course.bytes - std::exchange(s.delivered, course.bytes);
+        s.repair.on_last_packet(nics.config.timeout.value());
         const double done = std::max(seconds(parcel.tail - s.start) + course.flight, course.alone);
-        const double timeout = s.loss.unnoticed() * nics.config.timeout.value();
-        return std::max(s.start + to_picoseconds((done + course.ack_wait(fabric) + timeout) * 1_s),
-                        step.end);
+        s.done = s.start + to_picoseconds(std::min(done + s.repair.stall_left(), 1e6) * 1_s);
+    }
+
+    /// Call once the step's fluid has been carried.
+    void watch_acks(const Shared& nics, const Fabric& fabric, Step& step) {
+        State& s = *s_;
+        const double before =
+            std::exchange(s.ack_wait, course.ack_wait(fabric, step, nics.config.pause_acks));
+        if (s.ack_wait != before)
+            step.follow(std::min(std::abs(s.ack_wait - before), 1.0),
+                        (course.rtt + std::min(s.ack_wait, before)) / 8);
+    }
+
+    /// Call while it `awaits_ack`. Returns when it completes, or `never` while the ACK is held up.
+    [[nodiscard]] Picoseconds acknowledge(const Shared& nics, const Fabric& fabric,
+                                          const Step& step) const {
+        const double wait = course.ack_wait(fabric, step, nics.config.pause_acks);
+        if (wait == unlimited) return never;
+        return std::max(std::max(s_->done, step.start) + to_picoseconds(wait * 1_s), step.end);
     }
 
     void report(const Shared& nics, FlowResult& row) const {
@@ -159,9 +189,8 @@ public:
         row.bytes_delivered = std::llround(share_delivered() * static_cast<double>(row.bytes));
         row.marked_packets = std::llround(s.marked);
         row.cnps = s.cnps;
-        const double useful = course.bytes - s.unsent;
-        row.retransmitted_packets = std::llround((s.sent - useful) / course.packet_bytes);
-        row.timeouts = nics.config.nak_interval ? 0 : std::llround(s.losses * s.loss.unnoticed());
+        row.retransmitted_packets = std::llround(s.repair.resent());
+        row.timeouts = nics.config.nak_interval ? 0 : s.repair.timeouts();
     }
 
 private:
@@ -176,6 +205,7 @@ private:
         double unsent;
         double window;  // 0 for none
         MarkStream marks;
+        GoBackN repair;
 
         BitsPerSecond rate = 0;
         double speed = 0;  // `rate` in bytes a second, as the pacer has it
@@ -186,23 +216,34 @@ private:
         double queued = 0;
         double drain = 0;
         double acks = 0;
+        double ack_wait = 0;  // kept up only with a window
         double marking_wait = 0;
 
-        GoBackN loss{};
         Picoseconds loss_until{};
         double sends = 1;
+        bool stalled = false;
 
-        double sent = 0;
+        Picoseconds done = never;  // but for its last ACK's wait
         double delivered = 0;
         double last_delivered = 0;
         double marked = 0;
-        double losses = 0;
         std::int64_t cnps = 0;
     };
 
-    static double stall(const Shared& nics) {
-        return std::min(nics.config.nak_interval.value_or(nics.config.timeout), nics.config.timeout)
-            .value();
+    void count_losses(const Shared& nics, double bytes, Step& step) {
+        State& s = *s_;
+        const double stall =
+            std::min(nics.config.nak_interval.value_or(nics.config.timeout), nics.config.timeout)
+                .value();
+        const double blind =
+            std::min({s.unsent, s.speed * stall, s.window > 0 ? s.window : unlimited});
+        const double packets = bytes / course.packet_bytes;
+        const bool was_stalled = s.stalled;
+        s.repair.on_sent(packets, packets / s.sends, stall, blind / course.packet_bytes);
+        s.stalled = s.repair.stall_left() > 0;
+        if (s.stalled != was_stalled) step.upset();
+        s.stalled ? step.limit(s.repair.stall_left())
+                  : step.follow(packets, s.repair.packets_to_timeout());
     }
 
     /// Returns whether the rate has changed.
@@ -242,23 +283,25 @@ private:
                                  ? static_cast<double>(s.rate) / static_cast<double>(s.line)
                                  : 1;
         const double window = std::max(share * s.window, course.packet_bytes);
-        if (s.queued < 1) return window * step.length / course.rtt;
+        // A packet waits for the next that asks for an ACK.
+        const double batch = std::min((nics.config.ack_every - 1) * course.packet_bytes, window);
+        const double trip = course.rtt + batch / 2 / s.speed + s.ack_wait;
+        if (s.queued < 1) return window * step.length / trip;
         return std::max(window - s.queued + s.drain * step.length, 0.0) * step.length /
-               (course.rtt + step.length);
+               (trip + step.length);
     }
 
     void read_loss(const Shared& nics, const Fabric& fabric, Step& step) {
         constexpr double most = 0.1;
         const auto [loss, until] = course.loss(fabric, nics.wire, step.start);
-        const double worst = std::max(loss.data_loss, loss.ack_loss);
+        const double worst = std::max(loss.data, loss.acks);
         rocelab::detail::require(worst <= most,
                                  "flow {} loses {:.3g}% of its packets from {}, and the fluid "
                                  "solver models at most {}%; use the packet solver",
                                  flow, 100 * worst, to_time(step.start), 100 * most);
-        s_->loss = loss;
+        s_->repair.loss = loss;
         s_->loss_until = until;
         s_->sends = 1;
-        if (s_->throughput == 0) s_->throughput = s_->speed;
         step.upset();
     }
 
@@ -273,7 +316,9 @@ private:
             if (!is_sending()) return;
             // One that came within its own step would lose its spacing from the others.
             const double trip = std::max(course.rtt, std::min(step.length, longest_short_step));
-            const double way = trip + (nics.config.cnp_on_ack ? course.ack_wait(fabric) : 0);
+            const double wait =
+                nics.config.cnp_on_ack ? course.ack_wait(fabric, step, nics.config.pause_acks) : 0;
+            const double way = trip + (wait == unlimited ? 0 : wait);
             const Picoseconds due = sent + Picoseconds(static_cast<std::int64_t>(way * 1e12));
             cnps_.insert(std::ranges::upper_bound(cnps_, due, std::greater{}), due);
             s.next_change = std::min(s.next_change, due);
