@@ -1,5 +1,6 @@
 // A congestion controller of one's own, run by both solvers.
 #include <algorithm>
+#include <iostream>
 #include <rocelab/fluid/solver.hpp>
 #include <rocelab/packet/solver.hpp>
 
@@ -57,6 +58,6 @@ int main() try {
     fmt::print("the solvers {}\n",
                std::abs(ratio - 1) < 0.1 && packets.cnps > 0 ? "agree within 10%" : "differ");
 } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
+    std::cerr << error.what() << '\n';
     return 1;
 }
