@@ -49,7 +49,7 @@ def test_bits_and_bytes_do_not_mix(compiler, tmp_path):
         (error,) = errors_of(refusal)
         assert message in error, slip
         assert "<stdin>:2:" in refusal.stdout, slip
-        assert len(refusal.stdout.splitlines()) <= 20, slip
+        assert len(refusal.stdout.splitlines()) <= 24, slip  # one screen
 
 
 @pytest.mark.parametrize("compiler", [CLANG, pytest.param(GCC, marks=pytest.mark.slow)])

@@ -57,14 +57,16 @@ std::partial_ordering operator<=>(const A& /*a*/, const B& /*b*/) {
 template <class Unit>
     requires rocelab::detail::InBits<quantity<Unit>> ||
              std::same_as<quantity<Unit>, rocelab::detail::QuantityOf<time_dimension>>
-auto operator/(const rocelab::detail::ByteQuantity& size, const quantity<Unit>& divisor) {
+auto operator/(const rocelab::detail::ByteQuantity& size, const quantity<Unit>& divisor) ->
+    typename divide_typeof_helper<rocelab::detail::BitQuantity, quantity<Unit>>::type {
     rocelab::detail::refuse_slip<sizeof(divisor)>();
     return rocelab::detail::BitQuantity(size) / divisor;
 }
 
 template <class Unit>
     requires rocelab::detail::InBits<quantity<Unit>>
-auto operator/(const quantity<Unit>& dividend, const rocelab::detail::ByteQuantity& size) {
+auto operator/(const quantity<Unit>& dividend, const rocelab::detail::ByteQuantity& size) ->
+    typename divide_typeof_helper<quantity<Unit>, rocelab::detail::BitQuantity>::type {
     rocelab::detail::refuse_slip<sizeof(dividend)>();
     return dividend / rocelab::detail::BitQuantity(size);
 }
