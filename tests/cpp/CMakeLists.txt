@@ -8,6 +8,7 @@ endif()
 add_library(rocelab_solvers OBJECT simulate.cpp instances.cpp)
 set_target_properties(rocelab_solvers PROPERTIES UNITY_BUILD ON)
 target_link_libraries(rocelab_solvers PRIVATE rocelab_development doctest::doctest)
+target_compile_definitions(rocelab_solvers PRIVATE DOCTEST_CONFIG_DISABLE)  # examples lack doctest
 # They run for long enough to repay optimising, but not under the sanitizers, which make it slow.
 if(NOT ROCELAB_SANITIZE)
   target_compile_options(rocelab_solvers PRIVATE -O1)

@@ -4,3 +4,5 @@ template rocelab::Result rocelab::packet::simulate(const Scenario&, const RunOpt
                                                    const Models&);
 template rocelab::Result rocelab::fluid::simulate(const Scenario&, const RunOptions&,
                                                   const Models&);
+template rocelab::Simulation rocelab::packet::start(Scenario, const RunOptions&, const Models&);
+template rocelab::Simulation rocelab::fluid::start(Scenario, const RunOptions&, const Models&);
