@@ -21,10 +21,10 @@ struct Course {
     double alone = 0;   ///< the completion time
     bool in_rank_order = true;
 
-    /// `scratch` is for its storage.
-    [[gnu::noinline]] void lay(const Plan& plan, const rocelab::detail::Routes& routes,
-                               std::uint32_t index, std::uint32_t qp, Fabric& fabric,
-                               std::vector<PortEnd>& scratch) {
+    /// Opens the flow's hops in `fabric`. `scratch` is for its storage.
+    [[gnu::noinline]] Course(const Plan& plan, const rocelab::detail::Routes& routes,
+                             std::uint32_t index, std::uint32_t qp, Fabric& fabric,
+                             std::vector<PortEnd>& scratch) {
         using namespace rocelab::detail;
         const Flow& flow = plan.flows()[index];
         const Bytes mtu = plan.mtu(flow);
@@ -35,7 +35,7 @@ struct Course {
 
         const Path back = routes.follow(plan, flow.dst, routes.flows[index].acks, scratch);
         const Time ack = lone_ack(plan, back);
-        ack_queues.clear();
+        ack_queues.reserve(back.size());
         for (const PortEnd& end : back)
             ack_queues.push_back(fabric.queue_of(plan, end, flow.service.priority));
 
@@ -45,9 +45,7 @@ struct Course {
         flight = (lone_delivery(plan, path, flow.size, mtu) + ack -
                   Bits(message) / bottleneck(plan, path))
                      .value();
-        data_ports.clear();
-        alone = 0;
-        in_rank_order = true;
+        data_ports.reserve(path.size());
         for (const PortEnd& end : path) {
             const auto port = static_cast<std::uint32_t>(plan.ports().index(end.node, end.port));
             in_rank_order &= data_ports.empty() ||

@@ -5,6 +5,7 @@
 #include <queue>
 #include <rocelab/fluid/detail/network/back_pressure.hpp>
 #include <rocelab/fluid/detail/network/forwarding.hpp>
+#include <rocelab/fluid/detail/network/port_counts.hpp>
 #include <rocelab/fluid/detail/network/queue_pair.hpp>
 #include <vector>
 
@@ -27,7 +28,7 @@ public:
         : nics_{std::move(controller), {}, plan.scenario().nic, plan.scenario().wire},
           fabric_(plan, models),
           pressure_(plan, models, fabric_),
-          traffic_(fabric_.ports.size()) {
+          counts_(fabric_) {
         if (const auto params = nics_.config.notification()) nics_.notifier.emplace(*params);
         rows_.reserve(plan.flows().size());
         while (rows_.size() < plan.flows().size()) add(plan, routes);
@@ -61,7 +62,7 @@ public:
         double total = retired_bytes_;
         for (const std::uint32_t qp : running_) {
             total += qps_[qp].share_delivered(step_.share_after(time)) *
-                     static_cast<double>(rows_[qps_[qp].flow].bytes);
+                     static_cast<double>(rows_[qps_[qp].flow()].bytes);
         }
         return total;
     }
@@ -104,14 +105,16 @@ public:
         while (!earliest_ends_.empty() &&
                rows_[earliest_ends_.top().second].status != FlowStatus::not_started)
             earliest_ends_.pop();
-        shortest_step_ = shortest_step();
+        ShortStep after_jump;
+        for (const std::uint32_t qp : running_) qps_[qp].weigh_in(after_jump, end);
+        shortest_step_ = after_jump.after(step_);
     }
 
     /// Calls `visit(flow, completion)` for the flows whose last byte came in the last step.
     void for_each_delivered(auto visit) const {
         for (const std::uint32_t qp : ended_) {
-            const FlowResult& row = rows_[qps_[qp].flow];
-            visit(qps_[qp].flow, row.start + row.fct.value_or(Picoseconds{}));
+            const FlowResult& row = rows_[qps_[qp].flow()];
+            visit(qps_[qp].flow(), row.start + row.fct.value_or(Picoseconds{}));
         }
     }
 
@@ -140,32 +143,18 @@ public:
     /// The flows' and the ports' counts.
     void report(const Plan& plan, Result& result) const {
         result.flows = rows_;
-        std::vector<PortTraffic> traffic = traffic_;
+        PortCounts counts = counts_;
         for (const std::uint32_t qp : running_) {
-            qps_[qp].report(nics_, result.flows[qps_[qp].flow]);
-            count(qps_[qp], traffic);
+            qps_[qp].report(nics_, result.flows[qps_[qp].flow()]);
+            count(qps_[qp], counts);
         }
         result.ports = rocelab::detail::port_rows(plan);
-        for (std::size_t port = 0; PortResult & row : result.ports) {
-            const PortTraffic& sent = traffic[port++];
-            row.tx_data_packets = std::llround(sent.packets);
-            row.tx_frames = std::llround(sent.packets + sent.acks);
-            row.tx_bytes = std::llround(sent.bytes + sent.acks * nics_.wire.ack.value());
-            row.lost_frames = std::llround(sent.lost);
-            row.lost_bytes = std::llround(sent.lost * sent.bytes / std::max(sent.packets, 1.0));
-        }
+        counts.report(result.ports);
     }
 
 private:
     static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
     using Start = std::pair<Picoseconds, std::uint32_t>;
-
-    struct PortTraffic {
-        double packets = 0;
-        double bytes = 0;
-        double acks = 0;
-        double lost = 0;
-    };
 
     [[nodiscard]] bool is_at_rest() const {
         return running_.size() == ended_.size() || stalled_for_ > 30;
@@ -186,44 +175,23 @@ private:
         return true;
     }
 
-    [[nodiscard]] Picoseconds shortest_step() const {
-        double trip = unlimited;
-        double first_end = unlimited;
-        double packets = 0;
-        double packet_time = unlimited;
-        for (const std::uint32_t qp : running_) {
-            trip = std::min(trip, qps_[qp].reaction_time(step_.end));
-            first_end = std::min(first_end, qps_[qp].time_to_complete());
-            packets += qps_[qp].last_packets();
-            packet_time = std::min(packet_time, qps_[qp].packet_time());
-        }
-        const double usual = std::min(std::clamp(trip, shortest_short_step, longest_short_step),
-                                      std::max(first_end, 1e-9));
-        // Thousands of flows on one link each send a packet only every so often. Steps grow towards
-        // an eighth of that, or the work would go with the square of the flows.
-        const double crowded =
-            static_cast<double>(running_.size()) * step_.length / std::max(packets, 1e-9) / 8;
-        return to_picoseconds(
-            std::max(usual, std::min({crowded, 1.25 * step_.length,
-                                      static_cast<double>(running_.size()) * packet_time / 8})) *
-            1_s);
-    }
-
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
         for (; !starts_.empty() && starts_.top().first < before; starts_.pop()) {
-            if (spare_.empty()) {
-                spare_.push_back(static_cast<std::uint32_t>(qps_.size()));
-                qps_.emplace_back();
-            }
             const std::uint32_t flow = starts_.top().second;
-            Qp& qp = qps_[qp_of_[flow] = running_.emplace_back(spare_.back())];
-            spare_.pop_back();
-            qp.flow = flow;
-            qp.course.lay(plan, routes, flow, qp_of_[flow], fabric_, path_);
-            qp.start(nics_, plan, fabric_, routes.flows[flow].window_bytes);
+            const auto slot =
+                spare_.empty() ? static_cast<std::uint32_t>(qps_.size()) : spare_.back();
+            Qp qp(nics_, plan, fabric_, flow, Course(plan, routes, flow, slot, fabric_, path_),
+                  routes.flows[flow].window_bytes);
+            out_of_order_ += qp.course().in_rank_order ? 0 : 1;
+            if (spare_.empty()) {
+                qps_.push_back(std::move(qp));
+            } else {
+                qps_[slot] = std::move(qp);
+                spare_.pop_back();
+            }
+            running_.push_back(qp_of_[flow] = slot);
             rows_[flow].status = FlowStatus::sending;
             stalled_for_ = 0;
-            out_of_order_ += qp.course.in_rank_order ? 0 : 1;
         }
     }
 
@@ -237,12 +205,12 @@ private:
         std::erase_if(unacknowledged_, [&](std::uint32_t qp) {
             const Picoseconds done = qps_[qp].acknowledge(nics_, fabric_, step_);
             if (done == never) return false;
-            FlowResult& row = rows_[qps_[qp].flow];
+            FlowResult& row = rows_[qps_[qp].flow()];
             row.status = FlowStatus::completed;
             row.fct = done - row.start;
             ended_.push_back(qp);
             ++flows_delivered_;
-            if (qps_[qp].may_fail(nics_)) doubtful_flow_ = qps_[qp].flow;
+            if (qps_[qp].may_fail(nics_)) doubtful_flow_ = qps_[qp].flow();
             return true;
         });
         if (nics_.config.window == Window::none) return;
@@ -254,32 +222,22 @@ private:
         if (ended_.empty()) return;
         for (const std::uint32_t index : ended_) {
             const Qp& qp = qps_[index];
-            qp.report(nics_, rows_[qp.flow]);
-            count(qp, traffic_);
-            retired_bytes_ += static_cast<double>(rows_[qp.flow].bytes);
-            fabric_.close(qp.course.first_hop, qp.course.data_ports.size());
-            out_of_order_ -= qp.course.in_rank_order ? 0 : 1;
-            qp_of_[qp.flow] = none;
+            qp.report(nics_, rows_[qp.flow()]);
+            count(qp, counts_);
+            retired_bytes_ += static_cast<double>(rows_[qp.flow()].bytes);
+            fabric_.close(qp.course().first_hop, qp.course().data_ports.size());
+            out_of_order_ -= qp.course().in_rank_order ? 0 : 1;
+            qp_of_[qp.flow()] = none;
             spare_.push_back(index);
         }
         ended_.clear();
-        std::erase_if(running_, [&](std::uint32_t qp) { return qp_of_[qps_[qp].flow] == none; });
+        std::erase_if(running_, [&](std::uint32_t qp) { return qp_of_[qps_[qp].flow()] == none; });
     }
 
-    void count(const Qp& qp, std::vector<PortTraffic>& traffic) const {
-        const Course& course = qp.course;
-        const double packets = qp.packets_sent();
-        const Bytes frame = course.packet_bytes * 1_B - nics_.wire.gap;
-        for (const std::uint32_t port : course.data_ports) {
-            traffic[port].packets += packets;
-            traffic[port].bytes += packets * frame.value();
-            traffic[port].lost +=
-                packets * fabric_.ports[port].errors.loss_ratio(step_.start, frame);
-        }
+    void count(const Qp& qp, PortCounts& counts) const {
         const double acks =
-            std::ceil(qp.share_delivered() * course.packets / nics_.config.ack_every);
-        for (const std::uint32_t queue : course.ack_queues)
-            traffic[fabric_.queues[queue].port].acks += acks;
+            std::ceil(qp.share_delivered() * qp.course().packets / nics_.config.ack_every);
+        counts.add(fabric_, nics_.wire, qp.course(), qp.packets_sent(), acks, step_.start);
     }
 
     Nics<Controller> nics_;
@@ -298,7 +256,7 @@ private:
     std::vector<std::uint32_t> ended_;
     std::vector<std::uint32_t> spare_;
     std::vector<PortEnd> path_;
-    std::vector<PortTraffic> traffic_;
+    PortCounts counts_;
 
     std::optional<std::uint32_t> doubtful_flow_;
     double retired_bytes_ = 0;

@@ -63,7 +63,7 @@ void report_unfinished(const Engine& engine, Picoseconds end, Result& result) {
         if (row.status == FlowStatus::not_started) continue;
         if (qp == nullptr || !qp->is_sending()) {
             row.status = FlowStatus::awaiting_ack;
-        } else if (engine.pressure().pauses().is_paused(qp->course.data_ports.front())) {
+        } else if (engine.pressure().pauses().is_paused(qp->course().data_ports.front())) {
             row.status = FlowStatus::paused;
         }
     }

@@ -41,4 +41,33 @@ struct Step {
     }
 };
 
+/// Finds how long a step after a jump may be, from what each running flow allows.
+class ShortStep {
+public:
+    /// A step of `reaction` adds little to the delay of its feedback. `packets` came in the last.
+    void add_flow(double reaction, double to_complete, double packets, double packet_time) {
+        ++flows_;
+        reaction_ = std::min(reaction_, reaction);
+        first_end_ = std::min(first_end_, to_complete);
+        packets_ += packets;
+        packet_time_ = std::min(packet_time_, packet_time);
+    }
+
+    [[nodiscard]] Picoseconds after(const Step& last) const {
+        const double usual =
+            std::min(std::max(reaction_, shortest_short_step), std::max(first_end_, 1e-9));
+        // Thousands of flows on one link each send a packet only every so often. Steps grow towards
+        // an eighth of that, or the work would go with the square of the flows.
+        const double turn = flows_ * std::min(last.length / std::max(packets_, 1e-9), packet_time_);
+        return to_picoseconds(std::max(usual, std::min(turn / 8, 1.25 * last.length)) * 1_s);
+    }
+
+private:
+    double flows_ = 0;
+    double reaction_ = longest_short_step;
+    double first_end_ = longest_short_step;
+    double packets_ = 0;
+    double packet_time_ = 1;
+};
+
 }

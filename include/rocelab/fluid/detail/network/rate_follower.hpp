@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <rocelab/fluid/detail/network/step.hpp>
+#include <rocelab/link/wire_format.hpp>
+#include <rocelab/scenario/nic.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// What all QPs follow.
+template <RateController Controller>
+struct Nics {
+    Controller controller;
+    std::optional<CnpGenerator> notifier;
+    NicConfig config;
+    WireFormat wire;
+};
+
+/// Runs one QP's rate machine, the same that the packet solver runs, and sums its rate over steps.
+template <RateController Controller>
+class RateFollower {
+public:
+    using Shared = Nics<Controller>;
+
+    /// `capacity` is the bytes a second that its link takes at `line`.
+    RateFollower(const Shared& nics, BitsPerSecond line, double capacity, Picoseconds start)
+        : state_(nics.controller.start(line)), line_(line), capacity_(capacity) {
+        read(nics, start);
+    }
+
+    [[nodiscard]] BitsPerSecond rate() const { return rate_; }
+    /// The rate as it is paced, in bytes a second.
+    [[nodiscard]] double speed() const { return speed_; }
+    [[nodiscard]] double capacity() const { return capacity_; }
+
+    void expect_cnp(Picoseconds due, Step& step) {
+        cnps_.insert(std::ranges::upper_bound(cnps_, due, std::greater{}), due);
+        next_change_ = std::min(next_change_, due);
+        step.limit(seconds(due - step.end));
+    }
+
+    /// Timers that were due by `now` run by the parameters of before.
+    void expect_change(const Shared& nics, Picoseconds now) {
+        read(nics, now);
+        next_change_ = now;
+    }
+
+    /// The bytes allowed from `now` to the end of the step.
+    double allowance(const Shared& nics, Picoseconds now, Step& step) {
+        double bytes = 0;
+        while (now < step.end) {
+            if (next_change_ <= now) {
+                for (; !cnps_.empty() && cnps_.back() <= now; cnps_.pop_back())
+                    nics.controller.on_cnp(state_, now);
+                if (read(nics, now)) step.upset();
+            }
+            const Picoseconds next = std::min(next_change_, step.end);
+            bytes += speed_ * seconds(next - std::exchange(now, next));
+        }
+        return bytes;
+    }
+
+    void on_sent(const Shared& nics, double bytes, Step& step) {
+        if constexpr (requires { nics.controller.on_sent(state_, step.end, line_); }) {
+            const auto whole = static_cast<std::int64_t>(uncounted_ += bytes);
+            uncounted_ -= static_cast<double>(whole);
+            nics.controller.on_sent(state_, step.end, whole);
+            if (read(nics, step.end)) step.upset();
+            // A byte counter hears of bytes only as a step ends.
+            if (rate_ < line_) step.follow(bytes, 256e3);
+        }
+        step.limit(seconds(next_change_ - step.end));
+    }
+
+private:
+    /// Returns whether the rate has changed.
+    bool read(const Shared& nics, Picoseconds now) {
+        const BitsPerSecond before = std::exchange(rate_, nics.controller.rate(state_, now));
+        const bool paced = rate_ < line_ && nics.config.pace;
+        speed_ = paced ? static_cast<double>(std::max<BitsPerSecond>(rate_, 1)) / 8 : capacity_;
+        const Picoseconds deadline = nics.controller.next_deadline(state_);
+        next_change_ =
+            std::min(deadline > now ? deadline : never, cnps_.empty() ? never : cnps_.back());
+        return rate_ != before;
+    }
+
+    typename Controller::State state_;
+    BitsPerSecond line_;
+    double capacity_;
+    BitsPerSecond rate_ = 0;
+    double speed_ = 0;
+    Picoseconds next_change_ = never;
+    double uncounted_ = 0;
+    std::vector<Picoseconds> cnps_;  // on their way, the last to arrive first
+};
+
+}
