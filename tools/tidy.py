@@ -1,8 +1,8 @@
 """Runs clang-tidy over everything in a CMake build tree, as few units as will go.
 
 Nearly all of clang-tidy's time goes on the headers and templates that a unit pulls in. So the
-sources are pasted into one unit for the bindings and one for the rest, and each finding is traced
-back to its own file and line.
+sources are pasted together, the bindings apart from the rest, and each finding is traced back to
+its own file and line.
 """
 
 import json
@@ -37,6 +37,8 @@ def sources_of(compiled: Path) -> list[Path]:
 def unit_name(source: Path) -> str:
     if re.search(r"^#define.*\n#include", source.read_text(), re.MULTILINE):
         return source.stem  # it configures a header, so it cannot share one
+    if source == ROOT / "python/bindings/fluid.cpp":
+        return "fluid_bindings"  # its `detail` is ambiguous beside the others' using-directives
     return "bindings" if "bindings" in source.parts else "tests_and_examples"
 
 
