@@ -37,8 +37,6 @@ def sources_of(compiled: Path) -> list[Path]:
 def unit_name(source: Path) -> str:
     if re.search(r"^#define.*\n#include", source.read_text(), re.MULTILINE):
         return source.stem  # it configures a header, so it cannot share one
-    if source == ROOT / "python/bindings/fluid.cpp":
-        return "fluid_bindings"  # its `detail` is ambiguous beside the others' using-directives
     return "bindings" if "bindings" in source.parts else "tests_and_examples"
 
 

@@ -80,14 +80,17 @@ py::list solve_ensemble(const Bottleneck& model,
         sweeps.push_back({parameter, {values.data(), values.data() + values.size()}});
     const EnsembleOptions options{
         .tolerance = tolerance, .threads = threads, .poll = check_signals};
-    const auto members = detail::members_of(model, sweeps, times, options);
+    const auto members = rocelab::fluid::detail::members_of(model, sweeps, times, options);
     const Arrays arrays(model, members.size(), times.size());
-    detail::EnsembleJob job{
+    rocelab::fluid::detail::EnsembleJob job{
         &model, members, times, tolerance,
         [&](std::size_t member, const Trajectory& found) { arrays.put(member, found); }};
     {
         const py::gil_scoped_release unlocked;
-        run_on_threads(job, vectors ? detail::best_worker() : detail::scalar_worker(), options);
+        run_on_threads(job,
+                       vectors ? rocelab::fluid::detail::best_worker()
+                               : rocelab::fluid::detail::scalar_worker(),
+                       options);
     }
     return arrays.done();
 }
@@ -96,7 +99,7 @@ py::list solve_ensemble(const Bottleneck& model,
 
 void bind_fluid(py::module_& module) {
     py::enum_<Parameter> parameter(module, "Parameter");
-    for (std::uint8_t index = 0; const char* name : detail::parameter_names)
+    for (std::uint8_t index = 0; const char* name : rocelab::fluid::detail::parameter_names)
         parameter.value(name, Parameter{index++});
     settings<Bottleneck>(module, "Bottleneck")
         .def_readwrite("flows", &Bottleneck::flows)
@@ -108,7 +111,8 @@ void bind_fluid(py::module_& module) {
         .def_readwrite("dcqcn", &Bottleneck::dcqcn)
         .def("solve", &solve_at)
         .def("ensemble", &solve_ensemble)
-        .def_static("ensemble_instructions", [] { return detail::best_worker().instructions; })
+        .def_static("ensemble_instructions",
+                    [] { return rocelab::fluid::detail::best_worker().instructions; })
         .def("check", &Bottleneck::check)
         .def("fixed_point",
              [](const Bottleneck& model) {

@@ -22,7 +22,7 @@ public:
 
     /// `simulation` must stay where it is while this is used. A copy of it cannot carry on with
     /// messages under way.
-    explicit MessageLayer(Simulation& simulation, Service service = {})
+    explicit MessageLayer(Simulation& simulation, const Service& service = {})
         : simulation_(&simulation), service_(service), channels_(std::make_shared<Channels>()) {
         service.check();
     }

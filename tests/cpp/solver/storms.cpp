@@ -96,8 +96,8 @@ TEST_CASE("a routing cycle is foreseen, deadlocks, and is reported with its port
 TEST_CASE("the watchdog clears a deadlock") {
     for (const auto action : {drop, forward}) {
         Scenario scenario = ring();
-        scenario.switches.pfc.watchdog = {.action = action};
-        scenario.nic.timeout = 1.07_s;
+        scenario.switches.pfc.watchdog = {action, 20_ms, 20_ms, 20_ms};
+        scenario.nic.timeout = 107_ms;
         const Result result = simulate(scenario);
         CHECK(result.summary.status == Status::completed);
         CHECK(result.summary.deadlocks >= 1);

@@ -154,6 +154,7 @@ private:
     [[nodiscard]] Real relative(const Scalar& error, std::size_t variable) const {
         using std::abs;
         const Real size = abs(value_of(state_[variable])) + equations_.scale(variable);
+        // NOLINTNEXTLINE(misc-const-correctness): derivatives add to it
         Real worst = at_most(abs(value_of(error)) / size, HUGE_VAL);
         if constexpr (has_derivatives) {
             // Where the equations have a kink (Kmin, the empty queue, the line rate), the slopes of

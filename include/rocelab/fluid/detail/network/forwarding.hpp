@@ -49,7 +49,7 @@ private:
 
     double demand(const Port& port, Queue& queue) const {
         queue.wanted = queue.backlog.bytes() + queue.arriving;
-        return std::min(std::min(queue.wanted, queue.limit), port.room(*step_));
+        return std::min({queue.wanted, queue.limit, port.room(*step_)});
     }
 
     /// Calls `grant(queue, bytes)` with what each busy queue may send.

@@ -4,6 +4,7 @@
 #include <rocelab/fluid/detail/network/course.hpp>
 #include <rocelab/fluid/detail/network/marks.hpp>
 #include <rocelab/fluid/detail/network/rate_follower.hpp>
+#include <rocelab/scenario/result.hpp>
 
 namespace rocelab::inline v1::fluid::detail {
 
