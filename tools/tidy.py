@@ -45,6 +45,7 @@ def plan_units(tree: Path) -> dict[str, Unit]:
     for entry in json.loads((tree / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         flags = [word for word in words if word.startswith(("-I", "-isystem", "-D", "-W", "-std"))]
+        flags = [flag for flag in flags if flag != "-DDOCTEST_CONFIG_DISABLE"]  # of one unit only
         for source in sources_of(Path(entry["file"])):
             unit = units[unit_name(source)]
             unit.sources.append(source)

@@ -26,7 +26,7 @@ void bind_simulation(py::module_& module) {
                  return time == never ? std::nullopt : Ticks(time.count());
              })
         .def("change_link",
-             [](Simulation& self, NodeId a, NodeId b, std::optional<Rate> speed,
+             [](Simulation& self, NodeId a, NodeId b, const std::optional<Rate>& speed,
                 std::optional<double> loss,
                 std::optional<double> ber) { self.change_link(a, b, {speed, loss, ber}); })
         .def("change_ecn", [](Simulation& self,

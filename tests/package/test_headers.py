@@ -43,8 +43,8 @@ def chains(headers):
     return rows
 
 
-# The two compilers share a standard library, and Clang is the stricter about undeclared names.
-@pytest.mark.parametrize("compiler", [CLANG, pytest.param(GCC, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", [CLANG, GCC])
 def test_each_header_compiles_alone(compiler, tmp_path):
     outcomes = []
     left = set(HEADERS)

@@ -98,6 +98,7 @@ private:
         }
         const auto for_each_offer = [&](auto visit) {
             for (const int number : among) {
+                // NOLINTNEXTLINE(misc-const-correctness): one visitor changes it
                 for (Parcel& parcel : queue_of(port, number).arrivals)
                     visit(queue_of(port, number), parcel, fabric_->hops[parcel.hop].last_packet);
             }
