@@ -21,7 +21,8 @@ add_executable(rocelab_tests main.cpp $<TARGET_OBJECTS:rocelab_solvers> ${suites
 set_target_properties(rocelab_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${suites} PROPERTIES UNITY_GROUP suites)
 target_include_directories(rocelab_tests PRIVATE .)
-target_compile_definitions(rocelab_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_definitions(rocelab_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  $<$<BOOL:${ROCELAB_SANITIZE}>:ROCELAB_SANITIZE>)
 target_link_libraries(rocelab_tests PRIVATE rocelab_development doctest::doctest)
 
 add_test(NAME examples_and_closed_forms COMMAND rocelab_tests --test-suite-exclude=properties)

@@ -194,8 +194,7 @@ TEST_SUITE("properties") {
     TEST_CASE(
         "fluid: every flow arrives whole, near when its packets would, whatever the sampling") {
         double error = 0;
-        constexpr std::uint64_t count = 100;
-        for (std::uint64_t seed = 0; seed < count; ++seed) {
+        for (std::uint64_t seed = 0; seed < trials; ++seed) {
             CAPTURE(seed);
             Scenario scenario = RandomScenario(seed).lossless();
             const Result result = simulate_fluid(scenario);
@@ -205,7 +204,7 @@ TEST_SUITE("properties") {
             CHECK(result.summary.packet_hops == packets.summary.packet_hops);
             for (const FlowResult& flow : result.flows)
                 CHECK(fct(flow) >= seconds(flow.ideal_fct) - 1e-10);
-            error += std::abs(std::log(mean_fct(result) / mean_fct(packets))) / count;
+            error += std::abs(std::log(mean_fct(result) / mean_fct(packets))) / trials;
             scenario.sampling.interval = 333_ns;
             CHECK(simulate_fluid(scenario).flows == result.flows);
         }

@@ -2,8 +2,6 @@
 
 namespace {
 
-constexpr std::uint64_t trials = 100;
-
 /// What reaches a switch leaves it or is dropped, and a flow's packets are sent once, plus resends.
 void check_conservation(const Scenario& scenario, const Result& result) {
     std::vector<std::int64_t> balance(scenario.topology.nodes());

@@ -4,6 +4,13 @@
 
 #include "simulate.hpp"
 
+/// Of a property. The sanitizers are forty times slower, so they take only the first few.
+#ifdef ROCELAB_SANITIZE
+inline constexpr std::uint64_t trials = 20;
+#else
+inline constexpr std::uint64_t trials = 100;
+#endif
+
 /// Small scenarios that reach the awkward corners: mixed speeds, links of no length, hosts with two
 /// ports, tiny packets, tight buffers and several priorities. Headroom is left to the solver.
 class RandomScenario {

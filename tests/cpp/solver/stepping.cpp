@@ -32,7 +32,7 @@ Simulation long_flow(bool fluid) {
 
 TEST_SUITE("properties") {
     TEST_CASE("slices give the result of one run, and so does a copy taken on the way") {
-        for (std::uint64_t trial = 0; trial < 60; ++trial) {
+        for (std::uint64_t trial = 0; trial < trials * 3 / 5; ++trial) {
             CAPTURE(trial);
             const bool fluid = trial % 3 == 0;
             const Scenario scenario = stepped_scenario(trial, fluid);
@@ -65,7 +65,7 @@ TEST_SUITE("properties") {
     }
 
     TEST_CASE("flows that callbacks start on any host go as if the scenario had listed them") {
-        for (std::uint64_t trial = 0; trial < 60; ++trial) {
+        for (std::uint64_t trial = 0; trial < trials * 3 / 5; ++trial) {
             CAPTURE(trial);
             const bool fluid = trial % 3 == 0;
             Scenario scenario = stepped_scenario(trial, fluid);
