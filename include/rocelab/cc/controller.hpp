@@ -3,9 +3,30 @@
 #include <concepts>
 #include <cstdint>
 #include <rocelab/core/clock.hpp>
+#include <span>
 #include <type_traits>
 
 namespace rocelab::inline v1 {
+
+/// What a switch writes into a packet as it leaves.
+struct HopTelemetry {
+    std::uint32_t node = 0;
+    std::uint32_t port = 0;  ///< from 1
+    Picoseconds time{};
+    std::int64_t queue_bytes = 0;  ///< that it leaves behind
+    std::int64_t sent_bytes = 0;   ///< of link time, by the port so far
+    BitsPerSecond speed = 0;
+};
+
+/// An ACK, and what it echoes of the packet that it answers.
+struct Acknowledgement {
+    std::int64_t acknowledged = 0;  ///< packets of the QP so far, as is the next
+    std::int64_t sent = 0;
+    bool marked = false;
+    Picoseconds rtt{};
+    Picoseconds base_rtt{};  ///< the QP's window over its line rate; 0 without one
+    std::span<const HopTelemetry> hops{};
+};
 
 /// Sets the sending rate of QPs. The controller holds what they share; each QP has a `State`.
 ///
@@ -13,7 +34,8 @@ namespace rocelab::inline v1 {
 /// and how often `rate` is asked must not change what it answers. `next_deadline` is the earliest
 /// time at which the rate could change by itself.
 ///
-/// Optional: a hook `on_sent(state, now, frame_bytes)`, and a static `name` for results.
+/// Optional: hooks `on_sent(state, now, frame_bytes)` and `on_ack(state, now, acknowledgement)`,
+/// and a `name` for results.
 template <class T>
 concept RateController =
     std::copyable<T> && std::is_trivially_copyable_v<typename T::State> &&
@@ -23,6 +45,15 @@ concept RateController =
         { controller.rate(state, now) } -> std::same_as<BitsPerSecond>;
         { controller.next_deadline(state) } -> std::same_as<Picoseconds>;
     };
+
+namespace detail {
+
+template <class T>
+concept HearsAcks = requires(const T controller, typename T::State state, Acknowledgement ack) {
+    controller.on_ack(state, Picoseconds{}, ack);
+};
+
+}
 
 /// Always sends at line rate, which leaves congestion to PFC.
 class NoControl {

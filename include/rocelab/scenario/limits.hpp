@@ -9,7 +9,13 @@ namespace rocelab::inline v1::limits {
 inline constexpr std::int64_t nodes = 500'000;
 inline constexpr std::int64_t links = 1'000'000;
 inline constexpr std::int64_t flows = 10'000'000;
-inline constexpr double packets = 1e13;  ///< over all flows
+inline constexpr double packets = 1e13;                  ///< over all flows
+inline constexpr std::int64_t job_steps = 10'000;        ///< in one iteration
+inline constexpr std::int64_t job_tasks = 10'000'000;    ///< ranks times steps, over all jobs
+inline constexpr std::int64_t job_records = 10'000'000;  ///< iterations, and collectives in them
+inline constexpr std::int64_t outages = 100'000;         ///< times that a link goes down
+inline constexpr std::int64_t telemetry_packets = 10'000'000;  ///< over all flows
+inline constexpr std::int64_t threads = 64;
 inline constexpr Bytes flow_size = 1e6_GB;
 inline constexpr Bytes mtu = 15'000_B;
 inline constexpr Time link_delay = 1_s;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <rocelab/cc/detail/ack_driven.hpp>
 #include <rocelab/link/phy_loss.hpp>
 #include <rocelab/qos/ets.hpp>
 #include <rocelab/scenario/detail/plan.hpp>
@@ -26,7 +27,8 @@ struct PortInfo {
 ///     };
 ///     packet::simulate(scenario, {}, Mine{});
 struct Models {
-    using BuiltInController = std::variant<ConnectxDcqcn, PaperDcqcn, Ns3Dcqcn, NoControl>;
+    using BuiltInController =
+        std::variant<ConnectxDcqcn, PaperDcqcn, Ns3Dcqcn, NoControl, detail::AckDriven>;
 
     /// A `RateController`, or a variant of them.
     static BuiltInController controller(const NicConfig& nic) {
@@ -36,6 +38,12 @@ struct Models {
         if (const auto* params = std::get_if<PaperDcqcn::Params>(&nic.cc))
             return PaperDcqcn(*params);
         if (const auto* params = std::get_if<Ns3Dcqcn::Params>(&nic.cc)) return Ns3Dcqcn(*params);
+        if (const auto* params = std::get_if<Hpcc::Params>(&nic.cc))
+            return detail::AckDriven(Hpcc(*params));
+        if (const auto* params = std::get_if<Timely::Params>(&nic.cc))
+            return detail::AckDriven(Timely(*params));
+        if (const auto* params = std::get_if<Dctcp::Params>(&nic.cc))
+            return detail::AckDriven(Dctcp(*params));
         return NoControl();
     }
 
@@ -60,6 +68,12 @@ struct Models {
 
     /// A `LoadBalancer`.
     static Ecmp balancer() { return {}; }
+
+    /// A `PacketBalancer`, which is used unless the mode is ECMP.
+    static DynamicBalancer packet_balancer(NodeId /*node*/, const DynamicBalancer::Params& params,
+                                           Random random) {
+        return {params, random};
+    }
 };
 
 namespace detail {
@@ -114,8 +128,8 @@ void hand_over(const Errors& from, const Errors& to, Picoseconds now, CodewordCo
 }
 
 template <class Controller>
-constexpr std::string_view controller_name() {
-    if constexpr (requires { Controller::name; }) return Controller::name;
+std::string controller_name(const Controller& controller) {
+    if constexpr (requires { controller.name; }) return std::string(controller.name);
     return "custom";
 }
 

@@ -4,7 +4,10 @@
 #include <optional>
 #include <rocelab/cc/cnp.hpp>
 #include <rocelab/cc/dcqcn.hpp>
+#include <rocelab/cc/dctcp.hpp>
+#include <rocelab/cc/hpcc.hpp>
 #include <rocelab/cc/pacer.hpp>
+#include <rocelab/cc/timely.hpp>
 #include <rocelab/core/priority.hpp>
 #include <rocelab/qos/ets.hpp>
 #include <rocelab/scenario/limits.hpp>
@@ -15,7 +18,11 @@
 namespace rocelab::inline v1 {
 
 using CongestionControl =
-    std::variant<ConnectxDcqcn::Params, PaperDcqcn::Params, Ns3Dcqcn::Params, NoControl::Params>;
+    std::variant<ConnectxDcqcn::Params, PaperDcqcn::Params, Ns3Dcqcn::Params, NoControl::Params,
+                 Hpcc::Params, Timely::Params, Dctcp::Params>;
+
+/// What a receiver does with a packet that comes past a gap: drop it, or keep it.
+enum class Recovery : std::uint8_t { go_back_n, selective_repeat };
 
 /// Caps a QP's unacknowledged payload at a bandwidth-delay product. RoCE NICs have no such cap;
 /// ns-3 studies often add one.
@@ -39,6 +46,11 @@ struct NicConfig {
     int ack_every = 1;  ///< packets; the last of a message is always acknowledged
     Time timeout = 16384.0 * 4.096_us;
     int retries = 7;  ///< timeouts in a row that a QP survives
+    /// Left out: selective repeat if switches balance by more than ECMP, else go-back-N.
+    std::optional<Recovery> recovery{};
+    /// How long selective repeat waits for a gap to fill before it asks for the packet. Left out:
+    /// not at all under ECMP, else 250 us.
+    std::optional<Time> reorder_wait{};
     Window window = Window::none;
     bool scale_window = false;   ///< by the QP's rate over the line rate
     std::vector<HostQos> qos{};  ///< a host follows the last that lists it
@@ -56,8 +68,9 @@ struct NicConfig {
         if (const auto* paper = std::get_if<PaperDcqcn::Params>(&cc)) {
             return {{.interval = paper->cnp_interval, .delay = cnp_delay, .remember_marks = true}};
         }
-        if (std::holds_alternative<NoControl::Params>(cc)) return std::nullopt;
         const auto* connectx = std::get_if<ConnectxDcqcn::Params>(&cc);
+        if (connectx == nullptr && !std::holds_alternative<Ns3Dcqcn::Params>(cc))
+            return std::nullopt;
         const Time interval = connectx != nullptr ? connectx->min_time_between_cnps : 0_us;
         return {{.interval = interval, .delay = cnp_delay, .remember_marks = false}};
     }
@@ -66,7 +79,8 @@ struct NicConfig {
 
     void check() const {
         detail::require_whole_bytes("mtu", mtu, 1_B, limits::mtu);
-        detail::at_place("dcqcn", [&] { std::visit([](const auto& c) { c.check(); }, cc); });
+        detail::at_place(notification() ? "dcqcn" : "cc",
+                         [&] { std::visit([](const auto& c) { c.check(); }, cc); });
         detail::require_within("cnp_delay", cnp_delay, 0_s, 1_s);
         detail::require(!cnp_on_ack || cnp_delay == 0_s,
                         "cnp_delay is {}, but with cnp_on_ack there are no CNPs to delay",
@@ -76,6 +90,9 @@ struct NicConfig {
         detail::require_within("timeout", timeout, 1_us, 1e4_s);
         detail::require_within("retries", retries, 0, 1000);
         detail::require(!scale_window || window != Window::none, "scale_window needs a window");
+        detail::require(window != Window::none || !std::holds_alternative<Hpcc::Params>(cc),
+                        "HPCC needs a window, which gives it its base RTT");
+        detail::require_within("reorder_wait", reorder_wait.value_or(0_s), 0_s, 1e4_s);
         if (nak_interval) detail::require_within("nak_interval", *nak_interval, 1_us, 1e4_s);
     }
 };

@@ -21,7 +21,8 @@ enum class Status : std::uint8_t {
     pause_storm,
     stop_time,
     interrupted,
-    running
+    running,
+    partitioned
 };
 
 /// How a flow ended, or what it was waiting for when the run did.
@@ -31,29 +32,32 @@ enum class FlowStatus : std::uint8_t {
     not_started,
     paused,
     sending,
-    awaiting_ack
+    awaiting_ack,
+    awaiting_job,  ///< a QP whose rank has not yet given it its next message
+    stranded       ///< a fault has left it no path
 };
 
 /// A lossless priority drops at the ingress port whose headroom ran out, and a lossy one at the
 /// egress port whose queue was full.
-enum class DropCause : std::uint8_t { no_headroom, queue_full, watchdog, stuck_receiver };
+enum class DropCause : std::uint8_t { no_headroom, queue_full, watchdog, stuck_receiver, no_route };
 
 constexpr std::string_view to_string(DropCause cause) {
     constexpr auto names = std::to_array<std::string_view>(
-        {"no_headroom", "queue_full", "watchdog", "stuck_receiver"});
+        {"no_headroom", "queue_full", "watchdog", "stuck_receiver", "no_route"});
     return names[static_cast<std::size_t>(cause)];
 }
 
 constexpr std::string_view to_string(Status status) {
-    constexpr auto names =
-        std::to_array<std::string_view>({"not_run", "completed", "retries_exhausted", "deadlock",
-                                         "pause_storm", "stop_time", "interrupted", "running"});
+    constexpr auto names = std::to_array<std::string_view>(
+        {"not_run", "completed", "retries_exhausted", "deadlock", "pause_storm", "stop_time",
+         "interrupted", "running", "partitioned"});
     return names[static_cast<std::size_t>(status)];
 }
 
 constexpr std::string_view to_string(FlowStatus status) {
-    constexpr auto names = std::to_array<std::string_view>(
-        {"completed", "retries_exhausted", "not_started", "paused", "sending", "awaiting_ack"});
+    constexpr auto names =
+        std::to_array<std::string_view>({"completed", "retries_exhausted", "not_started", "paused",
+                                         "sending", "awaiting_ack", "awaiting_job", "stranded"});
     return names[static_cast<std::size_t>(status)];
 }
 
@@ -61,6 +65,7 @@ constexpr std::string_view to_string(Profile profile) {
     return profile == Profile::ns3 ? "ns3" : "rocev2";
 }
 
+/// A flow, or a job's QP with all its messages. That starts when it is given the first.
 struct FlowResult {
     NodeId src = 0;
     NodeId dst = 0;
@@ -77,9 +82,14 @@ struct FlowResult {
     std::int64_t cnps = 0;             ///< as they reached the sender
     std::int64_t retransmitted_packets = 0;
     std::int64_t timeouts = 0;
+    std::int64_t reordered_packets = 0;  ///< overtaken by one that was sent later
+    std::int64_t late_packets = 0;       ///< reordered, and by then asked for again
+    std::int64_t job = -1;
+    std::int64_t messages = 1;
 
+    /// Only of a single message.
     [[nodiscard]] std::optional<double> slowdown() const {
-        if (!fct) return std::nullopt;
+        if (!fct || messages > 1) return std::nullopt;
         return to_time(*fct).value() / to_time(std::max(ideal_fct, Picoseconds(1))).value();
     }
 
@@ -154,6 +164,76 @@ struct DeadlockedQueue {
     int queue = 0;
 };
 
+/// A link being down.
+struct Outage {
+    NodeId node = 0;
+    std::uint32_t port = 0;
+    NodeId peer = 0;
+    Picoseconds start{};
+    std::optional<Picoseconds> duration{};
+};
+
+/// A packet passing a switch.
+struct TelemetryHop {
+    std::uint32_t flow = 0;
+    std::int64_t packet = 0;
+    std::uint32_t hop = 0;  ///< from 1
+    NodeId node = 0;
+    std::uint32_t port = 0;        ///< that it left by
+    Picoseconds time{};            ///< when it began to leave
+    Picoseconds latency{};         ///< since it began to leave the node before
+    Picoseconds queueing{};        ///< the part of that in this switch's queue
+    std::int64_t queue_bytes = 0;  ///< that it left behind
+
+    bool operator==(const TelemetryHop&) const = default;
+};
+
+struct JobResult {
+    std::int64_t ranks = 0;
+    std::int64_t iterations = 0;
+    std::int64_t iterations_completed = 0;
+    Picoseconds start{};
+    std::optional<Picoseconds> jct{};  ///< until the last rank has finished
+    std::optional<Picoseconds> iteration_mean{};
+    std::optional<double> jct_variation{};    ///< of the iterations: standard deviation over mean
+    std::optional<double> gpu_utilisation{};  ///< the share of the JCT that ranks compute in
+    std::optional<double> algbw_gbytes_per_s{};
+    std::optional<double> busbw_gbytes_per_s{};
+
+    bool operator==(const JobResult&) const = default;
+};
+
+/// From when the last rank finished the iteration before, until the last finished this one.
+struct IterationResult {
+    std::uint32_t job = 0;
+    std::int64_t iteration = 0;
+    Picoseconds start{};
+    Picoseconds time{};
+};
+
+/// One call of a collective by one group.
+struct CollectiveResult {
+    std::uint32_t job = 0;
+    std::int64_t iteration = 0;
+    std::uint32_t step = 0;
+    std::uint32_t group = 0;
+    Operation operation{};
+    Algorithm algorithm{};
+    std::int64_t ranks = 0;
+    std::int64_t bytes = 0;
+    Picoseconds start{};  ///< of the first rank
+    Picoseconds time{};   ///< the longest that a rank spent in it, waiting for others included
+
+    [[nodiscard]] double algbw_gbytes_per_s() const {
+        return static_cast<double>(bytes) / to_time(std::max(time, Picoseconds(1))).value() / 1e9;
+    }
+    [[nodiscard]] double busbw_gbytes_per_s() const {
+        return algbw_gbytes_per_s() * bus_factor(operation, ranks);
+    }
+
+    bool operator==(const CollectiveResult&) const = default;
+};
+
 // A sample's rates and counts cover the span since the sample before.
 struct FabricSample {
     Picoseconds time{};
@@ -197,6 +277,25 @@ struct Summary {
     std::optional<double> slowdown_mean;
     std::optional<double> slowdown_p99;
     std::optional<Picoseconds> makespan;  ///< from the first start to the last completion
+    Picoseconds duration{};               ///< from the first start to the end of the run
+    double throughput_bps = 0;            ///< of payload delivered, over that
+
+    std::int64_t jobs = 0;
+    std::int64_t jobs_completed = 0;
+    // Of the worst job.
+    std::optional<Picoseconds> jct;
+    std::optional<double> jct_variation;
+    std::optional<double> gpu_utilisation;
+    // Over all collectives.
+    std::optional<double> algbw_gbytes_per_s;
+    std::optional<double> busbw_gbytes_per_s;
+
+    // One way, from a sample of the data packets. The fluid solver has none.
+    std::optional<Picoseconds> packet_latency_mean;
+    std::optional<Picoseconds> packet_latency_p50;
+    std::optional<Picoseconds> packet_latency_p99;
+    std::optional<Picoseconds> packet_latency_p999;
+    std::optional<Picoseconds> packet_latency_max;
 
     std::int64_t packet_hops = 0;  ///< data packets times links crossed
     std::int64_t ecn_marks = 0;
@@ -209,6 +308,14 @@ struct Summary {
     std::int64_t link_losses = 0;
     std::int64_t retransmitted_packets = 0;
     std::int64_t timeouts = 0;
+    std::int64_t reordered_packets = 0;
+    std::int64_t late_packets = 0;
+
+    std::int64_t data_packets = 0;    ///< that hosts sent
+    double loss_ratio = 0;            ///< of all frames that hosts sent
+    double retransmission_ratio = 0;  ///< of data packets, as is the next
+    double ecn_marking_ratio = 0;
+    double pause_frames_per_s = 0;
 
     std::int64_t peak_queue_bytes = 0;
     /// The least of Kmin minus a port's peak queue; negative once a queue has passed Kmin.
@@ -229,6 +336,11 @@ struct Result {
     std::vector<PauseEvent> pauses;  ///< in time order; a warning says if there were too many
     std::vector<WatchdogEvent> watchdog;
     std::vector<DeadlockedQueue> deadlocks;
+    std::vector<Outage> outages;
+    std::vector<JobResult> jobs;
+    std::vector<IterationResult> iterations;
+    std::vector<CollectiveResult> collectives;
+    std::vector<TelemetryHop> telemetry;
     std::vector<FabricSample> fabric_series;
     std::vector<RateSample> rate_series;
     std::vector<QueueSample> queue_series;

@@ -17,6 +17,7 @@ struct RunOptions {
     std::uint64_t seed = 1;
     /// Called after every few milliseconds of work. Returning false interrupts the run.
     std::function<bool(const Progress&)> progress{};
+    int threads = 1;  ///< of the packet solver. The result does not depend on them
 };
 
 }

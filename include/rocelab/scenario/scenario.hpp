@@ -35,6 +35,15 @@ struct Sampling {
     }
 };
 
+/// In-band telemetry: packets of these flows record their way.
+struct Telemetry {
+    std::vector<std::uint32_t> flows{};  ///< by their place in the result
+    std::vector<NodeId> hosts{};         ///< and all flows that these send
+    std::int64_t packets = 1000;         ///< the most of each flow, spread evenly over it
+
+    [[nodiscard]] bool enabled() const { return !flows.empty() || !hosts.empty(); }
+};
+
 struct Scenario {
     Topology topology{};
     std::vector<Traffic> traffic{};
@@ -44,7 +53,21 @@ struct Scenario {
     WireFormat wire{};
     Time stop = limits::time;  ///< the run ends here at the latest
     Sampling sampling{};
+    Telemetry telemetry{};
     Profile profile = Profile::rocev2;
+
+    /// Sets `nic.cc` and what goes with it: the window of HPCC and DCTCP, and HPCC's header.
+    void use(const CongestionControl& cc) {
+        const auto header = [](const CongestionControl& of) {
+            return std::holds_alternative<Hpcc::Params>(of) ? Hpcc::header : 0_B;
+        };
+        wire.header += header(cc) - header(nic.cc);
+        wire.ack += header(cc) - header(nic.cc);
+        nic.cc = cc;
+        if (header(cc) == 0_B && !std::holds_alternative<Dctcp::Params>(cc)) return;
+        nic.window = Window::largest_bdp;
+        nic.scale_window = true;
+    }
 };
 
 }

@@ -7,6 +7,7 @@
 #include <rocelab/buffer/shared_buffer.hpp>
 #include <rocelab/buffer/watchdog.hpp>
 #include <rocelab/qos/ets.hpp>
+#include <rocelab/scenario/balancer.hpp>
 #include <vector>
 
 namespace rocelab::inline v1 {
@@ -56,6 +57,8 @@ struct EcnConfig {
     std::optional<double> pmax{};
     /// Settings by egress speed. A speed that it lacks is an error, unless `kmax` is given too.
     std::map<Rate, Red::Params> by_speed{};
+    /// A switch answers a packet that joins a long queue with a CNP of its own, and marks nothing.
+    bool fast_cnp = false;
 
     [[nodiscard]] Red::Params for_speed(Rate speed) const {
         if (!enabled) return {.kmin = 1e6_GB, .kmax = 1e6_GB, .pmax = 0, .point = point};
@@ -88,6 +91,8 @@ struct SwitchConfig {
     EcnConfig ecn{};
     QosConfig qos{};
     Time latency = 0_ns;  ///< of the pipeline, from a frame's arrival to its admission
+    DynamicBalancer::Params balancing{};
+    Time reroute_delay = 1_ms;  ///< from a link going down or up until all routes follow
 };
 
 }

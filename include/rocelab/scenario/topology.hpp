@@ -98,6 +98,15 @@ public:
         detail::require(!is_switch(node), "{} is {}, which is a switch and not a host", role, node);
     }
 
+    /// And unless all are different.
+    void require_hosts(std::string_view role, std::span<const NodeId> nodes) const {
+        std::vector<NodeId> sorted(nodes.begin(), nodes.end());
+        for (const NodeId node : nodes) require_host(role, node);
+        std::ranges::sort(sorted);
+        const auto twice = std::ranges::adjacent_find(sorted);
+        if (twice != sorted.end()) detail::fail("host {} is listed twice", *twice);
+    }
+
 private:
     NodeId add(bool is_switch) {
         detail::require(nodes() < limits::nodes, "more than the limit of {} nodes", limits::nodes);

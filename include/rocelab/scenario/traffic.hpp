@@ -2,26 +2,13 @@
 
 #include <cstdint>
 #include <optional>
-#include <rocelab/core/priority.hpp>
+#include <rocelab/scenario/job.hpp>
 #include <rocelab/scenario/size_distribution.hpp>
 #include <rocelab/scenario/topology.hpp>
 #include <variant>
 #include <vector>
 
 namespace rocelab::inline v1 {
-
-/// How a flow's packets are classed and cut.
-struct Service {
-    int priority = 3;
-    std::optional<int> dscp{};   ///< replaces `priority`: each end maps it by its own table
-    std::optional<Bytes> mtu{};  ///< the NIC's if left out
-
-    void check() const {
-        detail::require_priority("priority", priority);
-        if (dscp) detail::require_within("dscp", *dscp, 0, 63);
-        if (mtu) detail::require_whole_bytes("mtu", *mtu, 1_B, limits::mtu);
-    }
-};
 
 /// One RDMA WRITE on a QP of its own.
 struct Flow {
@@ -75,6 +62,6 @@ struct Poisson {
     std::optional<std::uint64_t> seed{};  ///< fixes the flows, whatever the seed of the run
 };
 
-using Traffic = std::variant<Flow, std::vector<Flow>, Incast, Permutation, Poisson>;
+using Traffic = std::variant<Flow, std::vector<Flow>, Incast, Permutation, Poisson, Job>;
 
 }

@@ -47,10 +47,9 @@ public:
         for (std::uint32_t index = 0; const Flow& flow : plan.flows()) {
             hosts_[nodes_[flow.src].index].schedule(index++, to_picoseconds(flow.start));
         }
-        for (const Fault& fault : plan.scenario().faults) {
-            const auto& storm = std::get<PauseStorm>(fault);
+        plan.for_each_storm([&](const PauseStorm& storm, std::size_t) {
             hosts_[nodes_[storm.host].index].schedule(storm, plan);
-        }
+        });
         for (const NodeId node : topology.hosts())
             network_.calendar.wake(node, host(node).next_event());
     }

@@ -111,7 +111,8 @@ private:
     }
 
     void deliver(Picoseconds now, Packet packet, Flows& flows, Network& network) {
-        const std::uint32_t flow = network.routes.steps[packet.take_step()];
+        const std::uint32_t flow =
+            rocelab::detail::Routes::flow_of(network.routes.steps[packet.take_step()]);
         if (packet.kind() == Kind::data) {
             on_data(now, packet, flow, flows, network);
         } else {

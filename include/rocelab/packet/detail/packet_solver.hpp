@@ -91,13 +91,13 @@ public:
         result.warnings = rocelab::detail::warnings_of(plan(), engine_.network().routes);
         result.summary.status = status();
         result.summary.solver = "packet";
-        result.summary.controller = rocelab::detail::controller_name<Controller>();
+        result.summary.controller = rocelab::detail::controller_name(engine_.flows().controller);
         report_flows(plan(), engine_, result);
         report_ports(plan(), engine_, result);
         report_pauses(engine_.network(), result);
         sampler_.report(result);
         finder_.report(plan(), result);
-        rocelab::detail::summarise(plan(), result);
+        conclude(engine_.now(), result);
         return result;
     }
 

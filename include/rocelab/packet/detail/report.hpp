@@ -29,7 +29,7 @@ void report_flows(const Plan& plan, const Engine& engine, Result& result) {
         const auto& sender = engine.flows().senders[index];
         const auto& receiver = engine.flows().receivers[index];
         FlowResult& row = result.flows.emplace_back(
-            rocelab::detail::flow_row(flow, engine.network().routes.flows[index].ideal_fct));
+            rocelab::detail::flow_row(plan, index, engine.network().routes.flows[index].ideal_fct));
         row.status = flow_status(engine, flow, index);
         row.bytes_delivered = row.bytes - receiver.bytes_left;
         if (sender.phase == Phase::completed) row.fct = sender.ended - row.start;

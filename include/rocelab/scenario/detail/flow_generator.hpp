@@ -48,6 +48,9 @@ private:
         for (const Flow& flow : flows) add(flow);
     }
 
+    /// Its QPs come after all other flows.
+    static void add(const Job& /*job*/) {}
+
     void add(const Incast& incast) {
         std::vector<NodeId> senders = hosts_or_all({});
         const NodeId dst = incast.dst.value_or(senders.back());
@@ -122,11 +125,7 @@ private:
     }
 
     [[nodiscard]] std::vector<NodeId> hosts_or_all(std::span<const NodeId> listed) const {
-        std::vector<NodeId> sorted(listed.begin(), listed.end());
-        for (const NodeId host : listed) topology_->require_host("a host", host);
-        std::ranges::sort(sorted);
-        const auto twice = std::ranges::adjacent_find(sorted);
-        if (twice != sorted.end()) fail("host {} is listed twice", *twice);
+        topology_->require_hosts("a host", listed);
         const std::span<const NodeId> hosts = listed.empty() ? topology_->hosts() : listed;
         require(hosts.size() >= 2, "at least 2 hosts are needed, not {}", hosts.size());
         return {hosts.begin(), hosts.end()};

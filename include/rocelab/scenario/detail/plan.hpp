@@ -4,8 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <rocelab/buffer/headroom.hpp>
-#include <rocelab/scenario/detail/flow_generator.hpp>
+#include <rocelab/scenario/detail/jobs/job_planner.hpp>
 #include <rocelab/scenario/detail/negotiation.hpp>
 #include <rocelab/scenario/detail/port_map.hpp>
 #include <rocelab/scenario/scenario.hpp>
@@ -15,7 +16,7 @@
 namespace rocelab::inline v1::detail {
 
 /// The random streams that a seed gives.
-enum class Stream : std::uint8_t { traffic, ports, marks, added_flows };
+enum class Stream : std::uint8_t { traffic, ports, marks, added_flows, compute, balancers };
 
 /// A checked scenario with its flows drawn and its defaults worked out: all that a solver needs.
 /// The scenario must outlive it.
@@ -30,12 +31,15 @@ public:
         : scenario_(&scenario), seed_(seed), ports_(scenario.topology) {
         check_settings();
         flows_ = FlowGenerator::generate(topology(), scenario.traffic, random(Stream::traffic));
+        jobs_ = std::make_shared<const JobLayout>(
+            JobPlanner::lay_out(topology(), scenario.traffic, random(Stream::traffic), flows_));
         largest_frames_.fill(frame_for(scenario.nic.mtu));
-        for (Flow& flow : flows_) {
+        for (std::size_t index = 0; Flow & flow : flows_) {
             Service& service = flow.service;
             if (service.dscp) service.priority = scenario.switches.qos.dscp.priority(*service.dscp);
             used_.insert(service.priority);
-            packets_ += flow.size.value() / mtu(flow).value();
+            packets_ += std::max(flow.size.value() / mtu(flow).value(),
+                                 static_cast<double>(jobs_->messages(index++)));
             Bytes& largest = largest_frames_[static_cast<std::size_t>(service.priority)];
             if (service.mtu) largest = std::max(largest, frame_for(*service.mtu));
         }
@@ -79,6 +83,29 @@ public:
     [[nodiscard]] const Topology& topology() const { return scenario_->topology; }
     [[nodiscard]] const PortMap& ports() const { return ports_; }
     [[nodiscard]] std::span<const Flow> flows() const { return flows_; }
+    [[nodiscard]] const JobLayout& jobs() const { return *jobs_; }
+    [[nodiscard]] std::shared_ptr<const JobLayout> share_jobs() const { return jobs_; }
+    /// Of each of a flow's messages.
+    [[nodiscard]] Bytes message_size(std::size_t flow) const {
+        return as_bytes(whole(flows_[flow].size) / jobs_->messages(flow));
+    }
+    [[nodiscard]] bool balances_packets() const {
+        return scenario_->switches.balancing.mode != Balancing::ecmp;
+    }
+    [[nodiscard]] Recovery recovery() const {
+        return scenario_->nic.recovery.value_or(balances_packets() ? Recovery::selective_repeat
+                                                                   : Recovery::go_back_n);
+    }
+    [[nodiscard]] Time reorder_wait() const {
+        return scenario_->nic.reorder_wait.value_or(balances_packets() ? 250_us : 0_us);
+    }
+    /// Calls `visit(storm, place among the faults)`.
+    void for_each_storm(auto visit) const {
+        for (std::size_t index = 0; index < scenario_->faults.size(); ++index) {
+            if (const auto* storm = std::get_if<PauseStorm>(&scenario_->faults[index]))
+                visit(*storm, index);
+        }
+    }
     [[nodiscard]] double packets() const { return packets_; }
     [[nodiscard]] std::uint64_t seed() const { return seed_; }
     [[nodiscard]] const Negotiation& qos() const { return qos_; }
@@ -182,12 +209,17 @@ public:
     /// Settings that did not take effect as given.
     [[nodiscard]] std::vector<std::string> warnings() const {
         std::vector<std::string> warnings = qos_.warnings();
-        for (std::size_t index = 0; index < scenario_->faults.size(); ++index) {
-            const auto& storm = std::get<PauseStorm>(scenario_->faults[index]);
-            if ((used_ & qos_.of_host(storm.host).pfc).contains(storm.priority)) continue;
+        for_each_storm([&](const PauseStorm& storm, std::size_t index) {
+            if ((used_ & qos_.of_host(storm.host).pfc).contains(storm.priority)) return;
             warnings.push_back(fmt::format(
                 "faults[{}] pauses nothing: priority {} is not both lossless and in use", index,
                 storm.priority));
+        });
+        for (const std::uint32_t flow : scenario_->telemetry.flows) {
+            if (flow < flows_.size()) continue;
+            warnings.push_back(fmt::format("telemetry.flows has {}, but the flows are 0 to {}",
+                                           flow, std::ssize(flows_) - 1));
+            break;
         }
         if (scenario_->switches.buffer.headroom_table.empty()) return warnings;
         std::map<Rate, Time> longest_uncovered;
@@ -218,6 +250,16 @@ private:
         at_place("sampling", [&] { scenario_->sampling.check(); });
         require_within("stop", scenario_->stop, 1_ps, limits::time);
         require_within("switch.latency", switches.latency, 0_s, 1_s);
+        require_within("switch.reroute_delay", switches.reroute_delay, 0_s, 1e4_s);
+        at_place("switch", [&] { switches.balancing.check(); });
+        require(!switches.ecn.fast_cnp || (switches.ecn.enabled && scenario_->nic.notification()),
+                "switch.ecn.fast_cnp needs ECN, and NICs that run DCQCN");
+        require(recovery() == Recovery::selective_repeat || !scenario_->nic.reorder_wait,
+                "nic.reorder_wait goes only with selective repeat");
+        at_place("telemetry", [&] {
+            topology().require_hosts("a host", scenario_->telemetry.hosts);
+            require_within("packets", scenario_->telemetry.packets, 1, limits::telemetry_packets);
+        });
         at_place("switch.buffer", [&] {
             buffer_params().check();
             for (const HeadroomRow& row : switches.buffer.headroom_table) {
@@ -283,6 +325,7 @@ private:
     std::uint64_t seed_;
     PortMap ports_;
     std::vector<Flow> flows_;
+    std::shared_ptr<const JobLayout> jobs_;
     double packets_ = 0;
     Priorities used_;
     std::array<Bytes, priority_count> largest_frames_;

@@ -17,6 +17,13 @@ struct PortEnd {
     std::uint32_t link;
 };
 
+/// A set of links, as the number of reasons for which each is in it. Empty if there can be none.
+using LinkSet = std::vector<std::int32_t>;
+
+inline bool contains(const LinkSet& links, const PortEnd& end) {
+    return !links.empty() && links[end.link] > 0;
+}
+
 /// The ports of a topology, grouped by node.
 class PortMap {
 public:
@@ -37,6 +44,7 @@ public:
         }
     }
 
+    [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(first_.size() - 1); }
     [[nodiscard]] std::span<const PortEnd> all() const { return ends_; }
     [[nodiscard]] std::span<const PortEnd> of(NodeId node) const {
         return all().subspan(first_[node], first_[node + 1] - first_[node]);

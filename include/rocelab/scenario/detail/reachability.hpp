@@ -10,12 +10,14 @@ namespace rocelab::inline v1::detail {
 /// Tells quickly whether two hosts can talk, so that a complaint can name the line that asked.
 class Reachability {
 public:
-    explicit Reachability(const Topology& topology) : ports_(topology), island_(topology.nodes()) {
+    explicit Reachability(const Topology& topology, LinkSet cut = {})
+        : ports_(topology), cut_(std::move(cut)), island_(topology.nodes()) {
         std::iota(island_.begin(), island_.end(), NodeId{0});
         // Hosts forward nothing, so only links between switches join islands.
-        for (const Link& link : topology.links()) {
-            if (topology.is_switch(link.a) && topology.is_switch(link.b))
-                island_[root(link.a)] = root(link.b);
+        for (const PortEnd& end : ports_.all()) {
+            if (topology.is_switch(end.node) && topology.is_switch(end.peer) &&
+                !contains(cut_, end))
+                island_[root(end.node)] = root(end.peer);
         }
         for (NodeId node = 0; node < topology.nodes(); ++node) {
             island_[node] = root(node);
@@ -23,15 +25,20 @@ public:
         }
     }
 
-    void require_path(NodeId src, NodeId dst) const {
+    [[nodiscard]] bool has_path(NodeId src, NodeId dst) const {
         for (const PortEnd& out : ports_.of(src)) {
-            if (out.peer == dst) return;
+            if (contains(cut_, out)) continue;
+            if (out.peer == dst) return true;
             if (!is_switch_[out.peer]) continue;
             for (const PortEnd& in : ports_.of(dst)) {
-                if (island_[in.peer] == island_[out.peer]) return;
+                if (island_[in.peer] == island_[out.peer] && !contains(cut_, in)) return true;
             }
         }
-        fail("host {} is unreachable from host {}", dst, src);
+        return false;
+    }
+
+    void require_path(NodeId src, NodeId dst) const {
+        require(has_path(src, dst), "host {} is unreachable from host {}", dst, src);
     }
 
 private:
@@ -44,6 +51,7 @@ private:
     }
 
     PortMap ports_;
+    LinkSet cut_;
     std::vector<NodeId> island_;
     std::vector<bool> is_switch_;
 };

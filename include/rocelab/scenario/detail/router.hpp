@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <ranges>
 #include <rocelab/core/detail/sort.hpp>
 #include <rocelab/scenario/detail/port_map.hpp>
 #include <rocelab/scenario/ecmp.hpp>
@@ -18,14 +19,29 @@ namespace rocelab::inline v1::detail {
 /// hashes give equal paths.
 class Router {
 public:
-    Router(const Topology& topology, const PortMap& ports)
-        : uplinks_(topology.nodes()), reach_(topology.nodes()) {
+    Router(const Topology& topology, const PortMap& ports, LinkSet avoided = {})
+        : avoided_(std::move(avoided)), uplinks_(topology.nodes()), reach_(topology.nodes()) {
         for (const PortEnd& end : ports.all()) {
-            if (topology.is_switch(end.peer))
+            if (topology.is_switch(end.peer) && !contains(avoided_, end))
                 uplinks_[end.node].push_back({end.peer, end.port, topology.is_scale_up(end.peer)});
         }
         for (auto& uplinks : uplinks_)
             sort_stably(uplinks, [](const Uplink& uplink) { return ~uplink.peer; });
+    }
+
+    /// The switches that a search for this host starts from. Hosts with the same share a search.
+    [[nodiscard]] auto roots(NodeId host) const {
+        return uplinks_[host] | std::views::filter([this](const Uplink& uplink) {
+                   return !is_inside_server(uplink);
+               }) |
+               std::views::transform(&Uplink::peer);
+    }
+
+    /// Calls `visit(port)` for each of a node's next hops, in no order.
+    void for_each_next_hop(const PortMap& ports, NodeId node, NodeId destination, auto visit) {
+        search_from(destination);
+        list_next_hops(ports, node, destination);
+        for (const NextHop& hop : next_hops_) visit(hop.port);
     }
 
     /// The ports that the flow leaves by, from its source on; empty if there is no path.
@@ -63,36 +79,46 @@ private:
         auto operator<=>(const NextHop&) const = default;
     };
 
+    /// Such a switch leads only to its own hosts, so it stays out of the search.
+    [[nodiscard]] bool is_inside_server(const Uplink& uplink) const {
+        return uplink.scale_up && uplinks_[uplink.peer].empty();
+    }
+
     void search_from(NodeId destination) {
-        const auto& roots = uplinks_[destination];
-        if (std::ranges::equal(roots, roots_, {}, &Uplink::peer, &Uplink::peer)) return;
-        roots_ = roots;
+        if (std::exchange(destination_, destination) == destination ||
+            std::ranges::equal(roots(destination), roots_))
+            return;
+        roots_.clear();
+        std::ranges::copy(roots(destination), std::back_inserter(roots_));
         for (const NodeId node : reached_) reach_[node] = {};
         reached_.clear();
-        visit(roots, 1);
+        for (const NodeId root : roots_) visit(root, 1);
         // NOLINTNEXTLINE(modernize-loop-convert): visiting appends to the list
         for (std::size_t next = 0; next < reached_.size(); ++next) {
-            visit(uplinks_[reached_[next]], reach_[reached_[next]].hops + 1);
+            const NodeId node = reached_[next];
+            for (const Uplink& uplink : uplinks_[node]) visit(uplink.peer, reach_[node].hops + 1);
         }
     }
 
-    void visit(const std::vector<Uplink>& neighbours, std::uint32_t hops) {
-        for (const Uplink& neighbour : neighbours) {
-            if (reach_[neighbour.peer].hops != unreached) continue;
-            reach_[neighbour.peer] = {hops, static_cast<std::uint32_t>(reached_.size())};
-            reached_.push_back(neighbour.peer);
-        }
+    void visit(NodeId node, std::uint32_t hops) {
+        if (reach_[node].hops != unreached) return;
+        reach_[node] = {hops, static_cast<std::uint32_t>(reached_.size())};
+        reached_.push_back(node);
     }
 
     void list_next_hops(const PortMap& ports, NodeId node, NodeId destination) {
         next_hops_.clear();
         for (const PortEnd& end : ports.of(destination)) {
-            if (end.peer == node) next_hops_.push_back({0, end.peer_port});
+            if (end.peer == node && !contains(avoided_, end))
+                next_hops_.push_back({0, end.peer_port});
         }
         if (!next_hops_.empty()) return;
         std::uint32_t least = unreached;
         for (const Uplink& uplink : uplinks_[node]) {
-            const Reach reach = reach_[uplink.peer];
+            Reach reach = reach_[uplink.peer];
+            if (is_inside_server(uplink) &&
+                std::ranges::count(uplinks_[destination], uplink.peer, &Uplink::peer) > 0)
+                reach = {1, ~uplink.peer};
             if (reach.hops == unreached) continue;
             const std::uint32_t cost = 2 * reach.hops + (uplink.scale_up ? 0 : 1);
             if (cost > least) continue;
@@ -102,8 +128,10 @@ private:
         }
     }
 
+    LinkSet avoided_;
     std::vector<std::vector<Uplink>> uplinks_;  // each node's links to switches
-    std::vector<Uplink> roots_;
+    NodeId destination_ = unreached;
+    std::vector<NodeId> roots_;
     std::vector<Reach> reach_;
     std::vector<NodeId> reached_;
     std::vector<NextHop> next_hops_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <queue>
 #include <rocelab/scenario/detail/buffer_dependencies.hpp>
+#include <rocelab/scenario/detail/jobs/job_report.hpp>
 #include <rocelab/scenario/detail/sampler.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <rocelab/scenario/run_options.hpp>
@@ -27,7 +28,10 @@ struct Ending {
 class Solver {
 public:
     Solver(std::shared_ptr<const Scenario> scenario, std::uint64_t seed)
-        : scenario_(std::move(scenario)), plan_(*scenario_, seed) {
+        : scenario_(std::move(scenario)),
+          plan_(*scenario_, seed),
+          jobs_(plan_.share_jobs(), plan_.random(Stream::compute)),
+          outages_(*scenario_, plan_.ports()) {
         for (const Flow& flow : plan_.flows()) bytes_ += flow.size;
     }
     Solver(const Solver&) = default;
@@ -63,6 +67,7 @@ public:
     /// Changes nothing if it throws.
     std::uint32_t add(const Flow& flow) {
         const Flow admitted = plan_.admit(flow);
+        if (cut_fabric_) cut_fabric_->require_path(flow.src, flow.dst);
         route(admitted);
         plan_.add(admitted);
         bytes_ += flow.size;
@@ -95,7 +100,34 @@ public:
 
 protected:
     [[nodiscard]] Picoseconds stop() const { return to_picoseconds(scenario_->stop); }
-    [[nodiscard]] bool all_ended() const { return flows_ended() == std::ssize(plan_.flows()); }
+    [[nodiscard]] bool all_ended() const {
+        return flows_ended() == std::ssize(plan_.flows()) && jobs_.finished();
+    }
+    JobRunner& jobs() { return jobs_; }
+    [[nodiscard]] const Outages& outages() const { return outages_; }
+    /// A fault has cut a flow off for good, which ends the run.
+    [[nodiscard]] bool is_partitioned() const { return !stranded_.empty(); }
+
+    /// Call at `outages().due()`. `live` tells the flows that have not ended.
+    Outages::Update advance_outages(const std::function<bool(std::uint32_t)>& live) {
+        Outages::Update update = outages_.advance(plan_.ports());
+        if (!update.cut) return update;
+        cut_fabric_ = std::make_shared<const Reachability>(plan_.topology(), outages_.cut());
+        for (std::uint32_t index = 0; index < plan_.flows().size(); ++index) {
+            const Flow& flow = plan_.flows()[index];
+            if (live(index) && !cut_fabric_->has_path(flow.src, flow.dst))
+                stranded_.push_back(index);
+        }
+        return update;
+    }
+
+    /// Adds all that does not depend on the solver to a result that has its flows and ports.
+    void conclude(Picoseconds end, Result& result) const {
+        for (const std::uint32_t flow : stranded_) result.flows[flow].status = FlowStatus::stranded;
+        outages_.report(result);
+        report_jobs(jobs_, result);
+        summarise(plan_, end, result);
+    }
 
 private:
     virtual void route(const Flow& flow) = 0;
@@ -105,6 +137,10 @@ private:
 
     std::shared_ptr<const Scenario> scenario_;
     Plan plan_;
+    JobRunner jobs_;
+    Outages outages_;
+    std::shared_ptr<const Reachability> cut_fabric_;
+    std::vector<std::uint32_t> stranded_;
     Bytes bytes_;
 };
 

@@ -30,7 +30,7 @@ inline void summarise_completions(std::span<const FlowResult> flows, Summary& su
         if (!flow.fct) continue;
         total += static_cast<double>(flow.fct->count());
         times.push_back(*flow.fct);
-        slowdowns.push_back(flow.slowdown().value_or(0));
+        if (const auto slowdown = flow.slowdown()) slowdowns.push_back(*slowdown);
         last_finish = std::max(last_finish, flow.start + *flow.fct);
     }
     summary.flows_completed = std::ssize(times);
@@ -43,15 +43,18 @@ inline void summarise_completions(std::span<const FlowResult> flows, Summary& su
     summary.fct_p95 = nearest_rank(times, 95);
     summary.fct_p99 = nearest_rank(times, 99);
     summary.fct_max = times.back();
-    summary.slowdown_mean = std::accumulate(slowdowns.begin(), slowdowns.end(), 0.0) / count;
-    summary.slowdown_p99 = nearest_rank(slowdowns, 99);
     summary.makespan = last_finish - first_start;
+    if (slowdowns.empty()) return;
+    summary.slowdown_mean = std::accumulate(slowdowns.begin(), slowdowns.end(), 0.0) /
+                            static_cast<double>(slowdowns.size());
+    summary.slowdown_p99 = nearest_rank(slowdowns, 99);
 }
 
 inline constexpr std::size_t pause_log_limit = 4'000'000;
 
 /// A flow's row, as before it starts.
-inline FlowResult flow_row(const Flow& flow, Picoseconds ideal_fct) {
+inline FlowResult flow_row(const Plan& plan, std::size_t index, Picoseconds ideal_fct) {
+    const Flow& flow = plan.flows()[index];
     return {.src = flow.src,
             .dst = flow.dst,
             .source_port = flow.source_port.value_or(0),
@@ -59,7 +62,9 @@ inline FlowResult flow_row(const Flow& flow, Picoseconds ideal_fct) {
             .priority = flow.service.priority,
             .bytes = whole(flow.size),
             .start = to_picoseconds(flow.start),
-            .ideal_fct = ideal_fct};
+            .ideal_fct = ideal_fct,
+            .job = plan.jobs().job_of(index),
+            .messages = plan.jobs().messages(index)};
 }
 
 /// In the order of `PortMap::all`, with nothing counted yet.
@@ -90,12 +95,45 @@ inline void order_pauses(Result& result) {
     sort_stably(result.pauses,
                 [](const PauseEvent& event) { return std::tuple(event.time, event.node); });
     if (result.pauses.size() < pause_log_limit) return;
+    result.pauses.resize(pause_log_limit);
     result.warnings.push_back(fmt::format(
         "only the first {} pause events are listed; the counts cover all", pause_log_limit));
 }
 
-/// Fills in the figures of the summary that follow from the plan and the tables.
-inline void summarise(const Plan& plan, Result& result) {
+inline void summarise_rates(const Plan& plan, Picoseconds end, Result& result) {
+    Summary& summary = result.summary;
+    if (summary.flows_completed == summary.flows && summary.jobs_completed == summary.jobs) {
+        end = {};
+        for (const FlowResult& flow : result.flows)
+            end = std::max(end, flow.start + flow.fct.value_or(Picoseconds{}));
+        for (const JobResult& job : result.jobs)
+            end = std::max(end, job.start + job.jct.value_or(Picoseconds{}));
+    }
+    summary.duration = std::max(end - to_picoseconds(plan.first_start()), Picoseconds{});
+
+    std::int64_t frames = 0;
+    std::int64_t marked = 0;
+    for (const PortResult& port : result.ports) {
+        frames += port.is_switch ? 0 : port.tx_frames;
+        summary.data_packets += port.is_switch ? 0 : port.tx_data_packets;
+    }
+    for (const FlowResult& flow : result.flows) marked += flow.marked_packets;
+    // With Fast CNP no mark reaches a receiver.
+    if (plan.scenario().switches.ecn.fast_cnp)
+        marked = std::min(summary.ecn_marks, summary.data_packets);
+    const auto ratio = [](std::int64_t part, std::int64_t all) {
+        return all > 0 ? static_cast<double>(part) / static_cast<double>(all) : 0;
+    };
+    summary.loss_ratio = ratio(summary.drops + summary.link_losses, frames);
+    summary.retransmission_ratio = ratio(summary.retransmitted_packets, summary.data_packets);
+    summary.ecn_marking_ratio = ratio(marked, summary.data_packets);
+    summary.throughput_bps = 8e12 * ratio(summary.bytes_delivered, summary.duration.count());
+    summary.pause_frames_per_s = 1e12 * ratio(summary.pfc_pause_frames, summary.duration.count());
+}
+
+/// Fills in the figures of the summary that follow from the plan and the tables. `end` is how far
+/// the solver got.
+inline void summarise(const Plan& plan, Picoseconds end, Result& result) {
     Summary& summary = result.summary;
     summary.profile = plan.scenario().profile;
     summary.seed = plan.seed();
@@ -109,6 +147,8 @@ inline void summarise(const Plan& plan, Result& result) {
         summary.cnps += flow.cnps;
         summary.retransmitted_packets += flow.retransmitted_packets;
         summary.timeouts += flow.timeouts;
+        summary.reordered_packets += flow.reordered_packets;
+        summary.late_packets += flow.late_packets;
     }
     for (const PortResult& port : result.ports) {
         summary.packet_hops += port.tx_data_packets;
@@ -119,6 +159,7 @@ inline void summarise(const Plan& plan, Result& result) {
         summary.link_losses += port.lost_frames;
         summary.peak_queue_bytes = std::max(summary.peak_queue_bytes, port.peak_queue_bytes);
     }
+    summarise_rates(plan, end, result);
 }
 
 }

@@ -21,8 +21,8 @@ public:
         const BufferConfig& buffer = plan.scenario().switches.buffer;
         reserve_ = buffer.reserve.value();
         hysteresis_ = plan.xon_offset().value();
-        for (const Fault& fault : plan.scenario().faults)
-            add(plan, std::get<PauseStorm>(fault), fabric);
+        plan.for_each_storm(
+            [&](const PauseStorm& storm, std::size_t) { add(plan, storm, fabric); });
     }
 
     [[nodiscard]] const Pauses& pauses() const { return pauses_; }

@@ -30,8 +30,7 @@ inline std::optional<NodeId> short_of_headroom(const Plan& plan) {
 /// `used` are the priorities of the traffic.
 inline void refuse_unmodelled(const Plan& plan, Priorities used) {
     const Scenario& scenario = plan.scenario();
-    for (std::size_t index = 0; const Fault& fault : scenario.faults) {
-        const auto& storm = std::get<PauseStorm>(fault);
+    plan.for_each_storm([&](const PauseStorm& storm, std::size_t index) {
         const Priorities lossless =
             plan.qos().of_host(storm.host).pfc & plan.qos().facing(storm.host).pfc;
         rocelab::detail::require(
@@ -43,8 +42,7 @@ inline void refuse_unmodelled(const Plan& plan, Priorities used) {
                                  "faults[{}]: the fluid solver has no PFC watchdog to end this "
                                  "storm; use the packet solver",
                                  index);
-        ++index;
-    }
+    });
 }
 
 /// What the fluid solver leaves out of this scenario.
@@ -53,12 +51,12 @@ inline std::vector<std::string> caveats(const Plan& plan) {
     std::vector<std::string> found;
     if (scenario.switches.pfc.watchdog)
         found.emplace_back("the fluid solver leaves out the PFC watchdog");
-    for (const Fault& fault : scenario.faults) {
-        if (std::get<PauseStorm>(fault).duration.value_or(limits::time) < scenario.nic.timeout)
-            continue;
+    Time longest_storm;
+    plan.for_each_storm([&](const PauseStorm& storm, std::size_t) {
+        longest_storm = std::max(longest_storm, storm.duration.value_or(limits::time));
+    });
+    if (longest_storm >= scenario.nic.timeout)
         found.emplace_back("a storm outlasts nic.timeout, but the fluid solver does not time out");
-        break;
-    }
     if (const auto node = short_of_headroom(plan))
         found.push_back(fmt::format(
             "switch {} may run out of headroom, but the fluid solver drops nothing", *node));

@@ -37,8 +37,7 @@ public:
     /// Takes on the plan's next flow.
     void add(const Plan& plan, const Routes& routes) {
         const auto flow = static_cast<std::uint32_t>(rows_.size());
-        rows_.push_back(
-            rocelab::detail::flow_row(plan.flows()[flow], routes.flows[flow].ideal_fct));
+        rows_.push_back(rocelab::detail::flow_row(plan, flow, routes.flows[flow].ideal_fct));
         qp_of_.push_back(none);
         starts_.emplace(rows_.back().start, flow);
         earliest_ends_.emplace(

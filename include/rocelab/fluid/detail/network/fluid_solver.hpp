@@ -14,6 +14,7 @@ public:
                 const Controller& controller)
         : Solver(std::move(scenario), seed),
           models_(models),
+          controller_name_(rocelab::detail::controller_name(controller)),
           routing_(plan(), models.balancer()),
           routes_(routing_.route_all(plan())),
           engine_(plan(), routes_, models, controller),
@@ -75,14 +76,14 @@ public:
                             *flow));
         }
         result.summary.solver = "fluid";
-        result.summary.controller = rocelab::detail::controller_name<Controller>();
+        result.summary.controller = controller_name_;
         engine_.report(plan(), result);
         report_unfinished(engine_, std::min(now, stop()), result);
         report_queues(engine_.fabric(), engine_.pressure(), result);
         report_codewords(plan(), engine_.fabric(), clock(), result);
         engine_.pressure().pauses().report(plan(), result);
         sampler_.report(result);
-        rocelab::detail::summarise(plan(), result);
+        conclude(clock(), result);
         result.summary.status = result.summary.flows_completed == result.summary.flows
                                     ? Status::completed
                                     : why_unfinished(now);
@@ -132,6 +133,7 @@ private:
     }
 
     Models models_;
+    std::string controller_name_;
     rocelab::detail::Routing<decltype(std::declval<const Models&>().balancer())> routing_;
     Routes routes_;
     Engine<Controller> engine_;
@@ -156,8 +158,15 @@ std::unique_ptr<rocelab::detail::Solver> make_solver(
         models, scenario->nic,
         [&]<class Controller>(
             const Controller& controller) -> std::unique_ptr<rocelab::detail::Solver> {
-            return std::make_unique<FluidSolver<Models, Controller>>(scenario, seed, models,
-                                                                     controller);
+            if constexpr (rocelab::detail::HearsAcks<Controller>) {
+                rocelab::detail::fail(
+                    "{} reacts to single ACKs, which the fluid solver does not have; use the "
+                    "packet solver",
+                    rocelab::detail::controller_name(controller));
+            } else {
+                return std::make_unique<FluidSolver<Models, Controller>>(scenario, seed, models,
+                                                                         controller);
+            }
         });
 }
 

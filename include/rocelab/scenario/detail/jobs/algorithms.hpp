@@ -1,0 +1,212 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <rocelab/scenario/job.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::detail {
+
+/// What each rank of a group does in one part of a collective: it sends the n-th message to all its
+/// targets once it has the (n - lead)-th from all its sources.
+struct StageRule {
+    std::int64_t messages = 1;
+    std::int64_t lead = 0;
+    bool follows = false;  ///< it also cannot get ahead of the stage before
+};
+
+/// Equal messages from one rank's stage to another's.
+struct Transfer {
+    std::int64_t src;
+    std::int64_t dst;
+    std::size_t src_stage;
+    std::size_t dst_stage;
+    double message_bytes;
+    std::int64_t channel;
+};
+
+/// The messages of a collective among ranks 0 to n - 1, and how they depend on each other.
+class Schedule {
+public:
+    std::vector<StageRule> stages;
+    std::vector<Transfer> transfers;
+
+    /// Runs of `server` ranks share a scale-up switch. `qps` are those that are laid out so far.
+    Schedule(const Collective& collective, std::int64_t ranks, std::int64_t server, std::size_t qps)
+        : ranks_(ranks), server_(server), root_(collective.root), bytes_(collective.size.value()) {
+        const Algorithm algorithm = checked_algorithm(collective);
+        const bool broadcast = collective.operation == Operation::broadcast;
+        const std::int64_t channels = collective.channels.value_or(server);
+        const std::int64_t peers = algorithm == Algorithm::ring     ? channels
+                                   : algorithm == Algorithm::tree   ? 4
+                                   : algorithm == Algorithm::direct ? ranks - 1
+                                                                    : 2 * levels();
+        const std::int64_t total =
+            static_cast<std::int64_t>(qps) + ranks * peers * collective.qps_per_peer;
+        require(total <= limits::flows, "about {} QPs are more than the limit of {}", total,
+                limits::flows);
+
+        const bool streams = broadcast || algorithm == Algorithm::tree;
+        chunk_ = collective.chunk.value_or(streams ? 128_KiB : limits::flow_size).value();
+        switch (algorithm) {
+            case Algorithm::ring:
+                for (std::int64_t channel = 0; channel < channels; ++channel)
+                    ring(collective.operation, channel, bytes_ / static_cast<double>(channels));
+                break;
+            case Algorithm::tree:
+                for (const std::int64_t shift : {0, 1})
+                    broadcast ? broadcast_tree(shift) : allreduce_tree(shift);
+                break;
+            case Algorithm::halving_doubling: halve_and_double(collective.operation); break;
+            case Algorithm::direct: exchange(); break;
+        }
+    }
+
+    static Algorithm algorithm_of(const Collective& collective) {
+        return collective.algorithm.value_or(
+            collective.operation == Operation::alltoall ? Algorithm::direct : Algorithm::ring);
+    }
+
+private:
+    [[nodiscard]] Algorithm checked_algorithm(const Collective& collective) const {
+        using enum Algorithm;
+        const Operation operation = collective.operation;
+        const Algorithm algorithm = algorithm_of(collective);
+        const bool broadcast = operation == Operation::broadcast;
+        const bool allreduce = operation == Operation::allreduce;
+        require((algorithm == direct) == (operation == Operation::alltoall) &&
+                    (algorithm != tree || allreduce || broadcast) &&
+                    (algorithm != halving_doubling || !broadcast),
+                "{} has no {} algorithm", to_string(operation), to_string(algorithm));
+        require(algorithm != halving_doubling || allreduce || ranks_ == std::int64_t{1} << levels(),
+                "{} by halving-doubling needs a power of two of ranks, not {}",
+                to_string(operation), ranks_);
+        require(!collective.channels || algorithm == ring, "channels go only with the ring");
+        require(!collective.chunk || algorithm == ring || algorithm == tree,
+                "chunk goes only with the ring or the tree");
+        require(root_ == 0 || broadcast, "root goes only with a broadcast");
+        require_within("root", root_, 0, ranks_ - 1);
+        return algorithm;
+    }
+
+    [[nodiscard]] std::int64_t levels() const {
+        return static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(ranks_))) - 1;
+    }
+
+    [[nodiscard]] std::int64_t chunks_in(double bytes) const {
+        return std::llround(std::ceil(bytes / chunk_));
+    }
+
+    /// Each channel crosses every server by another pair of GPUs. Every other server is crossed
+    /// backwards, so that a ring leaves one and enters the next on the same rail.
+    [[nodiscard]] std::vector<std::int64_t> ring_order(std::int64_t channel) const {
+        std::vector<std::int64_t> order;
+        for (std::int64_t place = 0; place < ranks_; ++place) {
+            const std::int64_t inside = place % server_;
+            const std::int64_t turn = place / server_ % 2 == 0 ? inside : server_ - 1 - inside;
+            order.push_back(place - inside + (channel + turn) % server_);
+        }
+        std::ranges::rotate(order, std::ranges::find(order, root_));
+        return order;
+    }
+
+    void ring(Operation operation, std::int64_t channel, double bytes) {
+        const bool chain = operation == Operation::broadcast;
+        const double share = chain ? bytes : bytes / static_cast<double>(ranks_);
+        const std::int64_t chunks = chunks_in(share);
+        const std::int64_t rounds = (operation == Operation::allreduce ? 2 : 1) * (ranks_ - 1);
+        const std::vector<std::int64_t> order = ring_order(channel);
+        for (std::size_t place = 0; place < order.size() - (chain ? 1 : 0); ++place) {
+            transfers.push_back({order[place], order[(place + 1) % order.size()], stages.size(),
+                                 stages.size(), share / static_cast<double>(chunks), channel});
+        }
+        // Past these, the sizes are refused anyway.
+        const std::int64_t messages = std::min<std::int64_t>(chunks, 1LL << 40) * rounds;
+        stages.push_back(chain ? StageRule{chunks} : StageRule{messages, chunks});
+    }
+
+    /// In a binary tree of the places 1 to `count`, in which odd ones are leaves; 0 for the root.
+    /// So of two such trees, one shifted by a place, no rank is an inner node of both.
+    static std::int64_t parent(std::int64_t place, std::int64_t count) {
+        if (place == static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(count))))
+            return 0;
+        do {
+            const std::int64_t bit = place & -place;
+            place += (place & 2 * bit) != 0 ? -bit : bit;
+        } while (place > count);
+        return place;
+    }
+
+    void allreduce_tree(std::int64_t shift) {
+        const std::int64_t chunks = chunks_in(bytes_ / 2);
+        const double message = bytes_ / 2 / static_cast<double>(chunks);
+        const std::size_t up = stages.size();
+        for (std::int64_t place = 1; place <= ranks_; ++place) {
+            if (parent(place, ranks_) == 0) continue;
+            const std::int64_t child = (place - 1 + shift) % ranks_;
+            const std::int64_t above = (parent(place, ranks_) - 1 + shift) % ranks_;
+            transfers.push_back({child, above, up, up, message, shift});
+            transfers.push_back({above, child, up + 1, up + 1, message, shift});
+        }
+        stages.push_back({chunks});
+        stages.push_back({.messages = chunks, .follows = true});
+    }
+
+    /// The root feeds half of the buffer to each of two trees of the other ranks.
+    void broadcast_tree(std::int64_t shift) {
+        const std::int64_t chunks = chunks_in(bytes_ / 2);
+        const std::int64_t others = ranks_ - 1;
+        const auto rank_at = [&](std::int64_t place) {
+            return place == 0 ? root_ : (root_ + 1 + (place - 1 + shift) % others) % ranks_;
+        };
+        for (std::int64_t place = 1; place <= others; ++place) {
+            transfers.push_back({rank_at(parent(place, others)), rank_at(place), stages.size(),
+                                 stages.size(), bytes_ / 2 / static_cast<double>(chunks), shift});
+        }
+        stages.push_back({chunks});
+    }
+
+    /// Neighbours swap the most. Ranks past a power of two hand their buffer to a partner first,
+    /// and get the result from it last.
+    void halve_and_double(Operation operation) {
+        const std::int64_t active = std::int64_t{1} << levels();
+        const auto round = [&](std::int64_t first, std::int64_t last, std::int64_t distance,
+                               double bytes) {
+            for (std::int64_t rank = first; rank < last; ++rank)
+                transfers.push_back(
+                    {rank, rank ^ distance, stages.size() - 1, stages.size(), bytes, 0});
+            stages.push_back({.follows = true});
+        };
+        const auto swap_at = [&](std::int64_t distance) {
+            round(0, active, distance, bytes_ / 2 / static_cast<double>(distance));
+        };
+        stages.emplace_back();
+        round(active, ranks_, active, bytes_);
+        if (operation != Operation::allgather) {
+            for (std::int64_t distance = 1; distance < active; distance *= 2) swap_at(distance);
+        }
+        if (operation != Operation::reducescatter) {
+            for (std::int64_t distance = active / 2; distance > 0; distance /= 2) swap_at(distance);
+        }
+        round(0, ranks_ - active, active, bytes_);
+    }
+
+    void exchange() {
+        for (std::int64_t rank = 0; rank < ranks_; ++rank) {
+            for (std::int64_t ahead = 1; ahead < ranks_; ++ahead)
+                transfers.push_back(
+                    {rank, (rank + ahead) % ranks_, 0, 1, bytes_ / static_cast<double>(ranks_), 0});
+        }
+        stages.resize(2);
+    }
+
+    std::int64_t ranks_;
+    std::int64_t server_;
+    std::int64_t root_;
+    double bytes_;
+    double chunk_ = 0;
+};
+
+}

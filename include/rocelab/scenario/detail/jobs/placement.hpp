@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <rocelab/core/detail/sort.hpp>
+#include <rocelab/core/random.hpp>
+#include <rocelab/scenario/job.hpp>
+#include <span>
+#include <vector>
+
+namespace rocelab::inline v1::detail {
+
+/// Lays the ranks of one job after another on hosts.
+class Placer {
+public:
+    explicit Placer(const Topology& topology)
+        : topology_(&topology), server_(topology.nodes()), taken_(topology.nodes()) {
+        std::iota(server_.begin(), server_.end(), NodeId{0});
+        leaf_ = server_;
+        for (const Link& link : topology.links()) {
+            for (const auto& [host, peer] : {std::pair(link.a, link.b), {link.b, link.a}}) {
+                NodeId& above = (topology.is_scale_up(peer) ? server_ : leaf_)[host];
+                if (above == host && topology.is_switch(peer)) above = peer;
+            }
+        }
+    }
+
+    /// The host of each rank.
+    std::vector<NodeId> place(const Job& job, Random random) {
+        const auto* count = std::get_if<std::int64_t>(&job.ranks);
+        std::vector<NodeId> hosts(topology_->hosts().begin(), topology_->hosts().end());
+        if (const auto* listed = std::get_if<std::vector<NodeId>>(&job.ranks)) {
+            topology_->require_hosts("a rank", *listed);
+            hosts = *listed;
+        } else if (count != nullptr) {
+            std::erase_if(hosts, [&](NodeId host) { return taken_[host]; });
+            require(*count <= std::ssize(hosts),
+                    "ranks is {}, but the fabric has {} hosts, and earlier jobs leave {} free",
+                    *count, topology_->hosts().size(), hosts.size());
+        }
+        arrange(hosts, job.placement, job.seed ? Random(*job.seed) : random);
+        if (count != nullptr)
+            hosts.resize(static_cast<std::size_t>(std::max<std::int64_t>(*count, 0)));
+        require(hosts.size() >= 2, "a job needs at least 2 ranks, not {}", hosts.size());
+        for (const NodeId host : hosts) taken_[host] = true;
+        return hosts;
+    }
+
+    /// How many of these hosts in a row share each server; 1 unless that is the same all through,
+    /// and there are several servers.
+    [[nodiscard]] std::int64_t server_size(std::span<const NodeId> hosts) const {
+        const auto same = [&](std::size_t a, std::size_t b) {
+            return server_[hosts[a]] == server_[hosts[b]];
+        };
+        std::size_t size = 1;
+        while (size < hosts.size() && same(0, size)) ++size;
+        if (size == hosts.size() || hosts.size() % size != 0) return 1;
+        for (std::size_t place = 1; place < hosts.size(); ++place) {
+            if (same(place - 1, place) == (place % size == 0)) return 1;
+        }
+        return static_cast<std::int64_t>(size);
+    }
+
+private:
+    void arrange(std::vector<NodeId>& hosts, Placement placement, Random random) const {
+        if (placement == Placement::packed) return;
+        std::map<NodeId, std::uint64_t> turns;         // by server
+        std::map<NodeId, std::uint64_t> servers_seen;  // by leaf
+        for (const NodeId host : hosts) {
+            if (turns.contains(server_[host])) continue;
+            turns[server_[host]] =
+                placement == Placement::spread ? servers_seen[leaf_[host]]++ : random();
+        }
+        sort_stably(hosts, [&](NodeId host) { return turns[server_[host]]; });
+    }
+
+    const Topology* topology_;
+    std::vector<NodeId> server_;  // a host's scale-up switch, or itself
+    std::vector<NodeId> leaf_;
+    std::vector<bool> taken_;
+};
+
+/// The ranks of each group that calls a collective.
+inline std::vector<std::vector<std::int64_t>> groups_of(const Collective& collective,
+                                                        std::int64_t ranks) {
+    const std::int64_t stride = collective.group_stride;
+    if (!collective.groups.empty()) {
+        require(!collective.group_size && stride == 1, "give groups or group_size, not both");
+        std::vector<bool> grouped(static_cast<std::size_t>(ranks));
+        for (const auto& group : collective.groups) {
+            require(group.size() >= 2, "a group needs at least 2 ranks, not {}", group.size());
+            for (const std::int64_t rank : group) {
+                require(rank >= 0 && rank < ranks,
+                        "a group has rank {}, but the job's ranks are 0 to {}", rank, ranks - 1);
+                require(!grouped[static_cast<std::size_t>(rank)], "rank {} is grouped twice", rank);
+                grouped[static_cast<std::size_t>(rank)] = true;
+            }
+        }
+        return collective.groups;
+    }
+    require_within("group_stride", stride, 1, ranks / 2);
+    const std::int64_t size = collective.group_size.value_or(ranks / stride);
+    require_within("group_size", size, 2, ranks);
+    require(ranks % (size * stride) == 0, "{} ranks do not fall into groups of {} with stride {}",
+            ranks, size, stride);
+    std::vector<std::vector<std::int64_t>> groups(static_cast<std::size_t>(ranks / size));
+    for (std::int64_t rank = 0; rank < ranks; ++rank)
+        groups[static_cast<std::size_t>(rank / (size * stride) * stride + rank % stride)].push_back(
+            rank);
+    return groups;
+}
+
+}
