@@ -10,7 +10,7 @@ Result simulate_fluid(const Scenario& scenario, const RunOptions& options) {
 Result simulate(const Scenario& scenario, const RunOptions& options,
                 std::optional<Picoseconds> window) {
     if (!window) return packet::simulate(scenario, options);
-    return packet::detail::make_solver(detail::borrowed(scenario), options.seed, Models{}, window)
+    return packet::detail::make_solver(detail::borrowed(scenario), options, Models{}, window)
         ->run(options);
 }
 

@@ -10,16 +10,15 @@ namespace rocelab::inline v1::packet {
 template <class ModelSet = Models>
 Result simulate(const Scenario& scenario, const RunOptions& options = {},
                 const ModelSet& models = {}) {
-    return detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, models)
-        ->run(options);
+    return detail::make_solver(rocelab::detail::borrowed(scenario), options, models)->run(options);
 }
 
 /// The same run, for the caller to move on. The scenario needs no traffic.
 template <class ModelSet = Models>
 Simulation start(Scenario scenario, const RunOptions& options = {}, const ModelSet& models = {}) {
-    return {detail::make_solver(std::make_shared<const Scenario>(std::move(scenario)), options.seed,
-                                models),
-            options};
+    return {
+        detail::make_solver(std::make_shared<const Scenario>(std::move(scenario)), options, models),
+        options};
 }
 
 }

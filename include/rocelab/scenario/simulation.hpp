@@ -145,6 +145,8 @@ public:
 
     /// On all switch ports, from now on.
     void change_ecn(const EcnConfig& ecn) {
+        detail::require(ecn.fast_cnp == solver_->plan().scenario().switches.ecn.fast_cnp,
+                        "a run cannot turn Fast CNP on or off");
         for (const Link& link : topology().links()) {
             if (topology().is_switch(link.a) || topology().is_switch(link.b))
                 (void)ecn.for_speed(link.speed);

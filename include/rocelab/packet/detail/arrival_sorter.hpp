@@ -22,15 +22,18 @@ public:
     /// The result holds until the next call.
     std::span<const Packet> sort(std::span<Packet> packets) { return settle(deal(packets, 1)); }
 
-    /// Splits the packets by the port that `steps` sends them to, in nearly their order, and
-    /// returns the ports that got any. The caller empties each one's `lane`.
+    /// Splits the packets by `egress(packet)`, in nearly their order, and returns the ports that
+    /// got any. The caller empties each one's `lane`. If `in_order`, `egress` sees them in their
+    /// order.
     std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports,
-                                         const std::uint32_t* steps) {
+                                         bool in_order, auto egress) {
         if (lanes_.size() < ports) grow(ports);
         std::size_t used = 0;
         // Few buckets will do, or none, since packets that share one mostly part ways here.
-        for (Packet packet : packets.size() < 4 * ports ? packets : deal(packets, -1)) {
-            const std::uint32_t port = steps[packet.take_step()];
+        for (Packet packet : in_order                     ? sort(packets)
+                             : packets.size() < 4 * ports ? packets
+                                                          : deal(packets, -1)) {
+            const std::uint32_t port = egress(packet);
             PacketList& lane = lanes_[port];
             used_[used] = port;
             used += lane.empty() ? 1U : 0U;

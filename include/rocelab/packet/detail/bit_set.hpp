@@ -13,6 +13,10 @@ public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
     [[nodiscard]] std::uint32_t size() const { return size_; }
 
+    [[nodiscard]] bool contains(std::uint32_t number) const {
+        return !empty() && from(number) == number;
+    }
+
     /// `number` is not a member yet.
     void insert(std::uint32_t number) {
         ++size_;

@@ -102,6 +102,11 @@ public:
         }
     }
 
+    void take_over_busy(Calendar& other) {
+        for (std::size_t word = slot_ * words_; word < (slot_ + 1) * words_; ++word)
+            busy_[word] |= std::exchange(other.busy_[word], 0);
+    }
+
     /// The nodes with work in this window. They are not listed again until they get more.
     std::span<const NodeId> take_busy() {
         visits_.clear();

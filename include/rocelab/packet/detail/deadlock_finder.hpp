@@ -15,7 +15,7 @@ public:
     /// ring.
     template <class Engine>
     bool inspect(const Plan& plan, const Engine& engine, Picoseconds settled) {
-        if (engine.network().paused_ports < 2) return false;
+        if (engine.shards().total(&Network::paused_ports) < 2) return false;
         Stuck stuck = long_paused(plan, engine, settled);
         const Waits waits = waits_of(plan, engine, stuck);
         // A queue will be resumed, or may be, while any packet that it waits on can still leave.
@@ -60,7 +60,7 @@ private:
         for (const PortEnd& end : plan.ports().all()) {
             if (!plan.topology().is_switch(end.node) || !plan.topology().is_switch(end.peer))
                 continue;
-            const auto& device = engine.switch_at(end.node);
+            const auto& device = engine.nodes().switch_at(end.node);
             for (const int queue :
                  device.port(end.port).backlog() & device.port(end.port).paused()) {
                 const Picoseconds since = device.pfc().gate(end.port).paused_since(queue);
@@ -83,8 +83,8 @@ private:
         for (const NodeId node : pausers) {
             const auto ends = plan.ports().of(node);
             for (const PortEnd& end : ends) {
-                engine.switch_at(node).port(end.port).for_each_queued([&](int queue,
-                                                                          Packet packet) {
+                engine.nodes().switch_at(node).port(end.port).for_each_queued([&](int queue,
+                                                                                  Packet packet) {
                     const PortEnd& in = ends[packet.port()];
                     const Vertex waiter =
                         queue_vertex(plan, in.peer, in.peer_port, queues.queue(packet.priority()));

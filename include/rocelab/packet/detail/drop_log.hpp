@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <rocelab/packet/detail/packet.hpp>
+#include <rocelab/packet/detail/network.hpp>
 #include <rocelab/scenario/result.hpp>
 #include <span>
 #include <tuple>
@@ -11,7 +11,9 @@ namespace rocelab::inline v1::packet::detail {
 /// The frames that one node has dropped, by port, priority and cause.
 class DropLog {
 public:
-    [[gnu::noinline]] void add(std::uint32_t port, Packet packet, DropCause cause) {
+    [[gnu::noinline]] void add(std::uint32_t port, Packet packet, DropCause cause,
+                               Network& network) {
+        network.discard(packet);
         Count& count = counts_[{port, packet.priority(), cause}];
         ++count.frames;
         count.bytes += packet.bytes();

@@ -17,11 +17,15 @@ inline BufferedFrame buffered(Packet packet) {
 template <class Models>
 class alignas(64) EgressPort {
 public:
-    EgressPort(const Plan& plan, const PortEnd& end, const Models& models)
-        : map_(plan.qos().of(end).ets.queues),
+    EgressPort(const Plan& plan, const PortEnd& end, const Models& models, bool stamps)
+        : stamps_(stamps),
+          map_(plan.qos().of(end).ets.queues),
           link_(plan, end, models.errors(port_info(plan, end))),
           marker_(models.marker(port_info(plan, end), plan.red(end))),
           marked_(plan.scenario().switches.ecn.priorities),
+          fast_cnp_(plan.scenario().switches.ecn.fast_cnp),
+          node_(end.node),
+          port_(end.port + 1),
           scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)) {
         mark_by(marker_, marked_);
     }
@@ -83,10 +87,24 @@ public:
         return free_at() < now && !paused_.contains(queue);
     }
 
-    void forward(Picoseconds now, int queue, Packet packet, Calendar& calendar) {
+    /// For a load balancer. A frame on its way out counts for one byte.
+    [[nodiscard]] std::int64_t backlog_ahead(Picoseconds now, int queue) const {
+        return queue_bytes(queue) + (free_at() > now ? 1 : 0) +
+               (paused_.contains(queue) ? 1LL << 40 : 0);
+    }
+
+    /// Draws whether the marker picks this packet.
+    bool signals_congestion(Packet packet, std::int64_t queue_bytes) {
+        if (packet.kind() != Kind::data || !marked_.contains(packet.priority())) return false;
+        const bool marked = marker_.marks(queue_bytes, link_.random());
+        marks_ += marked ? 1 : 0;
+        return marked;
+    }
+
+    void forward(Picoseconds now, int queue, Packet packet, Network& network) {
         mark(packet, 0);
         sent_.insert(queue);
-        link_.send(now, packet, calendar);
+        send(now, packet, 0, network);
     }
 
     void enqueue(int queue, Packet packet) {
@@ -98,7 +116,7 @@ public:
     }
 
     /// Sends the next packet at `now`, and returns it.
-    Packet dequeue(Picoseconds now, Calendar& calendar) {
+    Packet dequeue(Picoseconds now, Network& network) {
         const Queues ready = backlog_ - paused_;
         const int queue = ready.several() ? scheduler_.select(ready) : ready.lowest();
         Fifo& waiting = fifo(queue);
@@ -107,7 +125,7 @@ public:
         sent_.insert(queue);
         if (ready.several()) scheduler_.charge(queue, link_.wire_bytes(packet));
         if (!marks_at_enqueue_) mark(packet, waiting.bytes());
-        link_.send(now, packet, calendar);
+        send(now, packet, waiting.bytes(), network);
         return packet;
     }
 
@@ -117,17 +135,17 @@ public:
 
     /// Takes sorted arrivals and runs up to `end`, on its own. The buffer must have room for all.
     void run(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer,
-             Calendar& calendar) {
+             Network& network) {
         Queues present = backlog_;
         std::int64_t bytes = 0;
         for (const Packet packet : arrivals) {
             present.insert(queue_for(packet));
             bytes += packet.bytes();
         }
-        if (present.several() || !paused_.empty() || marks_at_enqueue_) [[unlikely]] {
-            run_any(arrivals, end, buffer, calendar);
+        if (present.several() || !paused_.empty() || marks_at_enqueue_ || stamps_) [[unlikely]] {
+            run_any(arrivals, end, buffer, network);
         } else if (!present.empty()) {
-            run_fifo(present.lowest(), arrivals, bytes, end, buffer, calendar);
+            run_fifo(present.lowest(), arrivals, bytes, end, buffer, network);
         }
     }
 
@@ -144,25 +162,34 @@ private:
     }
 
     void mark(Packet& packet, std::int64_t queue_bytes) {
-        if (queue_bytes <= unmarked_up_to_ || packet.kind() != Kind::data ||
-            !marked_.contains(packet.priority()))
-            return;
-        const bool marked = marker_.marks(queue_bytes, link_.random());
-        packet.mark(marked);
-        marks_ += marked ? 1 : 0;
+        if (queue_bytes > unmarked_up_to_ && !fast_cnp_)
+            packet.mark(signals_congestion(packet, queue_bytes));
+    }
+
+    void send(Picoseconds now, Packet packet, std::int64_t queue_bytes, Network& network) {
+        link_.send(now, packet, network);
+        if (stamps_ && packet.traced() && packet.kind() == Kind::data) [[unlikely]]
+            stamp(now, network.trace_of(packet), queue_bytes);
+    }
+
+    [[gnu::noinline]] void stamp(Picoseconds now, Trace& trace, std::int64_t queue_bytes) const {
+        trace.hops.push_back(
+            {node_, port_, now, queue_bytes, link_.wire_bytes_sent(), link_.speed()});
+        if (trace.logged)
+            trace.waits.push_back(now - std::exchange(trace.arrives, link_.arrival()));
     }
 
     [[gnu::noinline]] void run_any(std::span<const Packet> arrivals, Picoseconds end,
-                                   SharedBuffer& buffer, Calendar& calendar) {
+                                   SharedBuffer& buffer, Network& network) {
         const auto drain = [&](Picoseconds until) {
             while (free_at() < until && has_packet_ready())
-                buffer.release(buffered(dequeue(free_at(), calendar)));
+                buffer.release(buffered(dequeue(free_at(), network)));
         };
         for (const Packet packet : arrivals) {
-            const Picoseconds now = calendar.start() + Picoseconds(packet.offset());
+            const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
             drain(now);
             if (is_idle(now, queue_for(packet))) {
-                forward(now, queue_for(packet), packet, calendar);
+                forward(now, queue_for(packet), packet, network);
             } else {
                 buffer.admit(buffered(packet));
                 enqueue(queue_for(packet), packet);
@@ -174,11 +201,11 @@ private:
     /// What `run_any` does, for one unpaused queue. Each packet then leaves when it has arrived and
     /// the one before has gone, and one that comes and goes in this window never needs storing.
     void run_fifo(int number, std::span<const Packet> arrivals, std::int64_t arriving,
-                  Picoseconds end, SharedBuffer& buffer, Calendar& calendar) {
+                  Picoseconds end, SharedBuffer& buffer, Network& network) {
         Fifo& queue = fifo(number);
         if (free_at() < end) sent_.insert(number);
-        Calendar::Chute chute(calendar, link_.peer());
-        const Picoseconds start = calendar.start();
+        Calendar::Chute chute(network.calendar, link_.peer());
+        const Picoseconds start = network.calendar.start();
         const auto time_of = [start](Packet packet) {
             return start + Picoseconds(packet.offset());
         };
@@ -199,7 +226,7 @@ private:
             if (unsent > of_interest) leave_queue(packet, free_at());
             unsent -= packet.bytes();
             buffer.release(buffered(packet));
-            link_.send(free_at(), packet, chute);
+            link_.send(free_at(), packet, network, chute);
         }
         auto next = arrivals.begin();
         for (; next != arrivals.end() && free_at() < end; ++next) {
@@ -212,7 +239,7 @@ private:
                 }
             }
             unsent -= packet.bytes();
-            link_.send(std::max(free_at(), time_of(packet)), packet, chute);
+            link_.send(std::max(free_at(), time_of(packet)), packet, network, chute);
         }
         for (; next != arrivals.end(); ++next) {
             buffer.admit(buffered(*next));
@@ -226,6 +253,7 @@ private:
     Queues paused_;
     Queues sent_;
     bool marks_at_enqueue_ = false;
+    bool stamps_;
     QueueMap map_;
     std::int64_t peak_queue_ = 0;
     std::int64_t unmarked_up_to_ = -1;
@@ -233,6 +261,9 @@ private:
     typename Roles<Models>::Marker marker_;
     std::int64_t marks_ = 0;
     Priorities marked_;
+    bool fast_cnp_;
+    NodeId node_;
+    std::uint32_t port_;
     std::array<Fifo, priority_count> queues_;
     typename Roles<Models>::Scheduler scheduler_;
 };

@@ -12,16 +12,27 @@ class Requester {
 public:
     explicit Requester(std::int64_t packets) : packets_(packets) {}
 
-    [[nodiscard]] std::int64_t packets() const { return packets_; }
     [[nodiscard]] std::int64_t next() const { return next_; }
     [[nodiscard]] std::int64_t acknowledged() const { return acknowledged_; }
     [[nodiscard]] bool has_unsent() const { return next_ < packets_; }
-    [[nodiscard]] bool done() const { return acknowledged_ == packets_; }
+    /// Whether its next packet has been sent before.
+    [[nodiscard]] bool is_going_back() const { return next_ < highest_; }
+    [[nodiscard]] bool drained() const { return acknowledged_ == packets_; }
     /// Whether an ACK is owed. A QP that is merely slow to reach its next request cannot time out.
     [[nodiscard]] bool waiting() const { return requested_ > acknowledged_; }
     [[nodiscard]] Picoseconds waiting_since() const { return waiting_since_; }
     [[nodiscard]] std::int64_t retransmitted() const {
         return retransmitted_ - (highest_ - std::min(highest_, next_));
+    }
+
+    /// It may now send this many packets in all.
+    void post(std::int64_t packets) { packets_ = packets; }
+
+    /// Out of turn, for selective repeat.
+    void on_resent(Picoseconds now, std::int64_t psn) {
+        ++retransmitted_;
+        if (!waiting()) waiting_since_ = now;
+        requested_ = std::max(requested_, psn + 1);
     }
 
     void on_sent(Picoseconds now, bool requests_ack) {
@@ -31,15 +42,17 @@ public:
         requested_ = next_;
     }
 
-    void on_ack(Picoseconds now, std::int64_t expected) {
-        if (expected <= acknowledged_) return;
+    /// Returns whether that is news.
+    bool on_ack(Picoseconds now, std::int64_t expected) {
+        if (expected <= acknowledged_) return false;
         acknowledged_ = expected;
         waiting_since_ = now;
         timeouts_in_a_row_ = 0;
-        if (expected <= next_) return;
+        if (expected <= next_) return true;
         // An ACK from before a rewind spares these packets their second trip.
         retransmitted_ -= expected - next_;
         next_ = expected;
+        return true;
     }
 
     void rewind() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <rocelab/packet/detail/host_timers.hpp>
 #include <rocelab/packet/detail/nic_port.hpp>
 #include <rocelab/packet/detail/stuck_receiver.hpp>
 #include <vector>
@@ -23,6 +24,7 @@ public:
     }
 
     void schedule(std::uint32_t flow, Picoseconds start) { set_timer(start, flow_start, flow); }
+    void schedule_job(std::uint32_t timer, Picoseconds time) { set_timer(time, job, timer); }
 
     void schedule(const PauseStorm& storm, const Plan& plan) {
         if (stuck_receiver_.empty()) stuck_receiver_.emplace_back(plan, storm.host);
@@ -46,6 +48,15 @@ public:
         return advance(end, flows, network);
     }
 
+    /// Call when the route of a flow that it sends has changed.
+    void reroute(Picoseconds now, std::uint32_t flow, std::uint32_t old_port, Flows& flows) {
+        Sender& sender = flows.senders[flow];
+        if (sender.phase != Phase::running || sender.port == old_port) return;
+        ports_[old_port].evict(sender);
+        ports_[sender.port].open(now, flow, sender);
+        note(ports_[sender.port]);
+    }
+
     void prefetch() const {
         for (const Port& port : ports_) port.prefetch();
     }
@@ -61,7 +72,7 @@ public:
 
     /// Whether it may yet send something without first hearing from the fabric.
     [[nodiscard]] bool has_plans() const {
-        return flow_timers_ > 0 || std::ranges::any_of(ports_, &Port::has_plans);
+        return timers_.has_plans() || std::ranges::any_of(ports_, &Port::has_plans);
     }
 
     [[nodiscard]] bool is_stuck() const { return !stuck_.empty(); }
@@ -86,15 +97,34 @@ private:
     using Port = NicPort<Models, Controller>;
     using Sender = typename Flows::Sender;
 
-    // A timer's id is eight times its flow, port or priority, plus this.
-    enum TimerKind : std::uint8_t {
-        flow_start,
-        cnp_due,
-        ack_timeout,
-        pause_expiry,
-        storm_start,
-        storm_end
+    using enum HostTimer;
+
+    /// How the jobs answer what happens on this host.
+    struct JobOutlet {
+        Host* host;
+        Picoseconds now;
+        Flows* flows;
+
+        void wake(Picoseconds time, std::uint32_t timer) const { host->schedule_job(timer, time); }
+        void post(std::uint32_t flow, std::int64_t messages) const {
+            Sender& sender = flows->senders[flow];
+            sender.requester.post(messages * sender.message_packets);
+            host->resume(now, flow, sender);
+        }
     };
+
+    /// Call when a sender has something new to send.
+    [[gnu::noinline]] void resume(Picoseconds now, std::uint32_t flow, Sender& sender) {
+        Port& port = ports_[sender.port];
+        if (sender.phase == Phase::not_started) {
+            sender.phase = Phase::running;
+            sender.started = now;
+            port.open(now, flow, sender);
+        } else if (sender.phase == Phase::running) {
+            port.compete(now, sender);
+        }
+        note(port);
+    }
 
     void receive(Picoseconds now, Packet packet, Flows& flows, Network& network) {
         if (next_event_ < now) advance(now, flows, network);
@@ -104,19 +134,18 @@ private:
                       packet.port());
             note(port);
         } else if (stuck_.contains(packet.priority())) [[unlikely]] {
-            stuck_receiver_.front().hold(packet);
+            stuck_receiver_.front().hold(packet, network);
         } else {
             deliver(now, packet, flows, network);
         }
     }
 
     void deliver(Picoseconds now, Packet packet, Flows& flows, Network& network) {
-        const std::uint32_t flow =
-            rocelab::detail::Routes::flow_of(network.routes.steps[packet.take_step()]);
+        const std::uint32_t flow = Routes::flow_of(network.steps()[packet.step()]);
         if (packet.kind() == Kind::data) {
             on_data(now, packet, flow, flows, network);
         } else {
-            on_reply(now, packet, flow, flows);
+            on_reply(now, packet, flow, flows, network);
         }
     }
 
@@ -133,7 +162,7 @@ private:
                 fire(timers_.pop(), flows, network);
                 continue;
             }
-            first->attempt(flows, network.calendar, [&](std::uint32_t flow, Sender& sender) {
+            first->attempt(flows, network, [&](std::uint32_t flow, Sender& sender) {
                 await_ack(flow, sender, flows);
             });
         }
@@ -141,16 +170,14 @@ private:
 
     void note(const Port& port) { next_event_ = std::min(next_event_, port.next_attempt()); }
 
-    void set_timer(Picoseconds time, TimerKind kind, std::uint32_t subject) {
-        if (time == never) return;
-        timers_.push({time, 8 * subject + kind});
-        flow_timers_ += kind == pause_expiry ? 0 : 1;
+    void set_timer(Picoseconds time, HostTimer kind, std::uint32_t subject) {
+        timers_.set(time, kind, subject);
         next_event_ = std::min(next_event_, time);
     }
 
     void on_data(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
                  Network& network) {
-        auto& receiver = flows.receivers[flow];
+        Receiver& receiver = flows.receivers[flow];
         bool echo = false;
         if (packet.marked()) {
             ++receiver.marked;
@@ -161,30 +188,90 @@ private:
         }
 
         Responder& responder = receiver.responder;
-        const std::int64_t psn = packet.psn(responder.expected());
+        const std::int64_t psn = packet.traced() ? read_trace(now, packet, flow, network)
+                                                 : packet.psn(responder.expected());
+        if (!packet.resent() && psn < receiver.newest) [[unlikely]] {
+            ++receiver.reordered;
+            receiver.late +=
+                !flows.selective || flows.reorder_buffers[flow].has_asked_for(psn) ? 1 : 0;
+        } else if (!packet.resent()) {
+            receiver.newest = psn;
+        }
+
         Kind answer = Kind::ack;
-        if (psn == responder.expected()) [[likely]] {
-            responder.accept();
-            const std::int64_t payload = std::min<std::int64_t>(receiver.mtu, receiver.bytes_left);
-            receiver.bytes_left -= payload;
-            flows.bytes_delivered += payload;
-            if (!packet.requests_ack() && !echo) return;
-        } else if (psn > responder.expected()) {
-            if (!responder.on_gap(now, flows.nak_interval)) return;
+        bool answers = packet.requests_ack() || echo;
+        if (psn < responder.expected()) [[unlikely]] {
+            // Unasked, since the last ACK, or every request for one, may be lost.
+            answers = true;
+        } else if (flows.selective &&
+                   (psn > responder.expected() || flows.reorder_buffers[flow].has_gap())) {
+            answers |= reorder(now, psn, flow, flows, network);
+        } else if (psn == responder.expected()) [[likely]] {
+            accept(now, flow, flows, network);
+        } else {
+            answers = responder.on_gap(now, flows.nak_interval);
             answer = Kind::nak;
         }
-        // A duplicate is acknowledged unasked: the last ACK, or every request for one, may be lost.
         Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route,
                      responder.expected());
+        if (Flows::hears_acks && packet.traced() && answers && answer == Kind::ack) {
+            network.trace_of(packet).psn = responder.expected();
+            reply.attach(packet.handle());
+        } else {
+            network.discard(packet);
+        }
+        if (!answers) return;
         reply.mark(echo);
-        reply.request_ack(receiver.bytes_left == 0);
+        reply.request_ack(receiver.complete);
         Port& port = ports_[receiver.port];
-        port.reply(now, receiver.queue, reply, network.calendar);
+        port.reply(now, receiver.queue, reply, network);
         note(port);
     }
 
-    void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows) {
+    void accept(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
+        if (flows.receivers[flow].accept(network)) [[unlikely]]
+            on_message(now, flow, flows, network);
+    }
+
+    [[gnu::noinline]] void on_message(Picoseconds now, std::uint32_t flow, Flows& flows,
+                                      Network& network) {
+        JobOutlet outlet{this, now, &flows};
+        if (network.jobs->layout().owns(flow))
+            network.jobs->on_delivered(flow, flows.receivers[flow].messages_delivered(), now,
+                                       outlet);
+    }
+
+    /// Returns whether a gap has closed.
+    [[gnu::noinline]] bool reorder(Picoseconds now, std::int64_t psn, std::uint32_t flow,
+                                   Flows& flows, Network& network) {
+        ReorderBuffer& buffer = flows.reorder_buffers[flow];
+        const Picoseconds deadline = now + flows.reorder_wait;
+        const std::int64_t in_order =
+            buffer.take(psn, flows.receivers[flow].responder.expected(), deadline);
+        for (std::int64_t count = 0; count < in_order; ++count) accept(now, flow, flows, network);
+        if (buffer.has_gap() && !std::exchange(buffer.timer_set, true))
+            set_timer(deadline, gap_overdue, flow);
+        return in_order > 0;
+    }
+
+    /// With selective repeat, a NAK names one missing packet and acknowledges nothing.
+    void on_gap_timer(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
+        const Receiver& receiver = flows.receivers[flow];
+        ReorderBuffer& buffer = flows.reorder_buffers[flow];
+        const Picoseconds next =
+            buffer.ask_for_overdue(now, receiver.responder.expected(), [&](std::int64_t psn) {
+                const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame,
+                                 receiver.route, psn);
+                ports_[receiver.port].reply(now, receiver.queue, nak, network);
+            });
+        buffer.timer_set = next != never;
+        set_timer(next, gap_overdue, flow);
+    }
+
+    void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
+                  Network& network) {
         Sender& sender = flows.senders[flow];
+        if constexpr (Flows::hears_acks) network.discard(packet);
         if (sender.phase != Phase::running) [[unlikely]]
             return;
         if (packet.marked()) {
@@ -193,22 +280,53 @@ private:
             if (packet.kind() == Kind::cnp) return;
         }
         Requester& requester = sender.requester;
-        requester.on_ack(now, packet.psn(requester.acknowledged()));
-        if (packet.kind() == Kind::nak) [[unlikely]]
+        const std::int64_t psn = Flows::hears_acks && packet.traced()
+                                     ? tell_controller(now, network.trace_of(packet), sender, flows)
+                                     : packet.psn(requester.acknowledged());
+        if (packet.kind() == Kind::nak && flows.selective) [[unlikely]] {
+            flows.resends[flow].push(psn);
+            sender.owes_resends = true;
+        } else if (requester.on_ack(now, psn) && requester.drained()) [[unlikely]] {
+            on_drained(now, flow, flows, network);
+            return;
+        } else if (packet.kind() == Kind::nak) [[unlikely]] {
             requester.rewind();
-        if (requester.done()) [[unlikely]] {
-            end(now, Phase::completed, flow, sender, flows);
-        } else if (!sender.competing && requester.has_unsent()) {
+        }
+        if (!sender.competing && sender.has_unsent()) {
             ports_[sender.port].compete(now, sender);
             note(ports_[sender.port]);
         }
     }
 
-    [[gnu::noinline]] void end(Picoseconds now, Phase phase, std::uint32_t flow, Sender& sender,
-                               Flows& flows) {
+    /// Returns the sequence number that the ACK carries.
+    static std::int64_t tell_controller(Picoseconds now, const Trace& trace, Sender& sender,
+                                        const Flows& flows) {
+        if constexpr (Flows::hears_acks) {
+            const double base_rtt =
+                8e12 * static_cast<double>(sender.window_bytes) / static_cast<double>(sender.line);
+            flows.controller.on_ack(
+                sender.control, now,
+                Acknowledgement{trace.psn, sender.requester.next(), trace.marked, now - trace.sent,
+                                Picoseconds(static_cast<std::int64_t>(base_rtt)), trace.hops});
+        }
+        return trace.psn;
+    }
+
+    /// All that has been posted is acknowledged.
+    [[gnu::noinline]] void on_drained(Picoseconds now, std::uint32_t flow, Flows& flows,
+                                      Network& network) {
+        const Sender& sender = flows.senders[flow];
+        if (sender.requester.acknowledged() == sender.packets)
+            end(now, Phase::completed, flow, flows, network);
+        JobOutlet outlet{this, now, &flows};
+        if (network.jobs->layout().owns(flow)) network.jobs->on_drained(flow, now, outlet);
+    }
+
+    void end(Picoseconds now, Phase phase, std::uint32_t flow, Flows& flows, Network& network) {
+        Sender& sender = flows.senders[flow];
         sender.phase = phase;
         sender.ended = now;
-        ++flows.flows_ended;
+        ++network.flows_ended;
         if (flows.listening) flows.endings.push_back({now, flow, phase == Phase::completed});
         ports_[sender.port].close(sender);
     }
@@ -222,7 +340,7 @@ private:
         set_timer(sender.requester.waiting_since() + flows.timeout, ack_timeout, flow);
     }
 
-    void on_ack_timer(Picoseconds now, std::uint32_t flow, Flows& flows) {
+    void on_ack_timer(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
         Sender& sender = flows.senders[flow];
         sender.timer_set = false;
         if (sender.phase != Phase::running || !sender.requester.waiting()) return;
@@ -232,7 +350,7 @@ private:
         }
         ++sender.timeouts;
         if (sender.requester.on_timeout() > flows.nic.retries) {
-            end(now, Phase::failed, flow, sender, flows);
+            end(now, Phase::failed, flow, flows, network);
         } else {
             ports_[sender.port].compete(now, sender);
         }
@@ -250,32 +368,30 @@ private:
             [&](Packet packet) { deliver(now, packet, flows, network); });
     }
 
-    [[gnu::noinline]] void fire(Timer timer, Flows& flows, Network& network) {
-        const std::uint32_t subject = timer.id / 8;
-        const auto kind = static_cast<TimerKind>(timer.id % 8);
-        flow_timers_ -= kind == pause_expiry ? 0 : 1;
+    [[gnu::noinline]] void fire(HostTimers::Due timer, Flows& flows, Network& network) {
+        const auto [now, kind, subject] = timer;
         switch (kind) {
-            case flow_start: {
-                Sender& sender = flows.senders[subject];
-                sender.phase = Phase::running;
-                ports_[sender.port].open(timer.time, subject, sender);
+            case flow_start: resume(now, subject, flows.senders[subject]); break;
+            case job: {
+                JobOutlet outlet{this, now, &flows};
+                network.jobs->on_timer(subject, now, outlet);
                 break;
             }
+            case gap_overdue: on_gap_timer(now, subject, flows, network); break;
             case cnp_due: {
                 const auto& receiver = flows.receivers[subject];
                 Packet cnp(Kind::cnp, flows.nic.cnp_priority, flows.cnp_frame, receiver.route, 0);
                 cnp.mark(true);
-                ports_[receiver.port].reply(timer.time, cnp_queue_, cnp, network.calendar);
+                ports_[receiver.port].reply(now, cnp_queue_, cnp, network);
                 break;
             }
-            case ack_timeout: on_ack_timer(timer.time, subject, flows); break;
+            case ack_timeout: on_ack_timer(now, subject, flows, network); break;
             case storm_start:
             case storm_end:
-                on_storm(timer.time, static_cast<int>(subject), kind == storm_start, flows,
-                         network);
+                on_storm(now, static_cast<int>(subject), kind == storm_start, flows, network);
                 break;
             case pause_expiry:
-                set_timer(ports_[subject].on_pause_timer(timer.time, flows, network), pause_expiry,
+                set_timer(ports_[subject].on_pause_timer(now, flows, network), pause_expiry,
                           subject);
                 break;
         }
@@ -284,8 +400,7 @@ private:
     Picoseconds next_event_ = never;
     Priorities stuck_;
     std::vector<Port> ports_;
-    TimerHeap<> timers_;
-    std::int64_t flow_timers_ = 0;
+    HostTimers timers_;
     int cnp_queue_;
     Priorities pfc_;
     std::vector<StuckReceiver> stuck_receiver_;  // one, if it has a storm to come

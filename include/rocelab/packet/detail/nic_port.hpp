@@ -47,6 +47,12 @@ public:
         if (!sender.competing) arbiter_.leave(sender.seat);
     }
 
+    /// For a running sender that moves to another port.
+    void evict(Sender& sender) {
+        arbiter_.evict(sender.seat);
+        sender.competing = false;
+    }
+
     /// Call when the sender may have something to send again.
     void compete(Picoseconds now, Sender& sender) {
         if (sender.competing) return;
@@ -55,9 +61,9 @@ public:
         retry(now);
     }
 
-    void reply(Picoseconds now, int queue, Packet packet, Calendar& calendar) {
+    void reply(Picoseconds now, int queue, Packet packet, Network& network) {
         if (link_.free_at() < now && !replies_paused_.contains(queue) && replies_waiting_.empty()) {
-            link_.send(now, packet, calendar);
+            link_.send(now, packet, network);
             next_attempt_ = std::max(next_attempt_, link_.free_at());
             return;
         }
@@ -88,15 +94,15 @@ public:
     /// Call at `next_attempt`. Calls `on_request(flow, sender)` after a packet that asks for an
     /// ACK.
     template <class OnRequest>
-    void attempt(Flows& flows, Calendar& calendar, OnRequest on_request) {
+    void attempt(Flows& flows, Network& network, OnRequest on_request) {
         const Picoseconds now = next_attempt_;
         if (now >= pause_frame_due_) [[unlikely]] {
-            send_pause_frame(now, calendar);
+            send_pause_frame(now, network.calendar);
             return;
         }
         const Queues replies = replies_waiting_ - replies_paused_;
         if (!replies.empty()) {
-            send_reply(now, replies.highest(), calendar);
+            send_reply(now, replies.highest(), network);
             plan_next_attempt();
             return;
         }
@@ -108,9 +114,9 @@ public:
             const std::uint32_t flow = arbiter_.flow(seat);
             Sender& sender = flows.senders[flow];
             const BitsPerSecond rate = flows.controller.rate(sender.control, now);
-            if (!takes_turn(now, sender, rate, flows)) continue;
+            if (!takes_turn(now, flow, rate, flows)) continue;
 
-            const Packet packet = send_data(now, sender, rate, flows, calendar);
+            const Packet packet = send_data(now, flow, rate, flows, network);
             if (scheduled) scheduler_.charge(QpArbiter::queue_of(seat), link_.wire_bytes(packet));
             if (packet.requests_ack()) on_request(flow, sender);
             break;
@@ -152,19 +158,23 @@ private:
         return timer;
     }
 
-    void send_reply(Picoseconds now, int queue, Calendar& calendar) {
+    void send_reply(Picoseconds now, int queue, Network& network) {
         Fifo& waiting = replies_[static_cast<std::size_t>(queue)];
-        link_.send(now, waiting.pop(), calendar);
+        link_.send(now, waiting.pop(), network);
         if (waiting.empty()) replies_waiting_.erase(queue);
     }
 
     /// A sender that cannot use its turn stops being ready.
-    bool takes_turn(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows) {
+    bool takes_turn(Picoseconds now, std::uint32_t flow, BitsPerSecond rate, Flows& flows) {
+        Sender& sender = flows.senders[flow];
         const Requester& requester = sender.requester;
+        if (sender.owes_resends) [[unlikely]]
+            drop_needless_resends(sender, flows.resends[flow]);
         const bool running = sender.phase == Phase::running;
         const std::int64_t in_flight = requester.next() - requester.acknowledged();
-        if (!running || !requester.has_unsent() ||
-            (flows.fills_window(sender, in_flight, rate) && requester.waiting())) [[unlikely]] {
+        if (!running || !sender.has_unsent() ||
+            (flows.fills_window(sender, in_flight, rate) && requester.waiting() &&
+             !sender.owes_resends)) [[unlikely]] {
             arbiter_.set_aside(sender.seat);
             sender.competing = false;
             if (!running) close(sender);
@@ -176,6 +186,15 @@ private:
         return false;
     }
 
+    [[gnu::noinline]] static void drop_needless_resends(Sender& sender,
+                                                        Ring<std::int64_t>& resends) {
+        const Requester& requester = sender.requester;
+        while (!resends.empty() &&
+               (resends[0] < requester.acknowledged() || resends[0] >= requester.next()))
+            resends.pop();
+        sender.owes_resends = !resends.empty();
+    }
+
     void sleep(Picoseconds now, const Sender& sender, const Flows& flows) {
         const Picoseconds change =
             flows.pacer.follows_rate() ? flows.controller.next_deadline(sender.control) : never;
@@ -183,18 +202,50 @@ private:
                        change > now ? std::min(sender.pacing.next, change) : sender.pacing.next);
     }
 
-    Packet send_data(Picoseconds now, Sender& sender, BitsPerSecond rate, const Flows& flows,
-                     Calendar& calendar) {
+    /// Attaches a trace, if the packet is sampled, logged or wanted back by the controller.
+    [[gnu::noinline]] static void trace(Picoseconds now, Packet& packet, std::int64_t psn,
+                                        bool sampled, const Sender& sender, Network& network) {
+        const bool logged =
+            sender.logged_every > 0 && psn % sender.logged_every == 0 && !packet.resent();
+        if (!sampled && !logged && !(Flows::hears_acks && packet.requests_ack())) return;
+        packet.attach(network.commons->traces.take(network.shard));
+        Trace& trace = network.trace_of(packet);
+        trace.psn = psn;
+        trace.sent = now;
+        trace.weight = sampled ? 1 << sender.sample_bits : 0;
+        trace.logged = logged;
+        trace.hops.clear();
+        trace.waits.clear();
+    }
+
+    Packet send_data(Picoseconds now, std::uint32_t flow, BitsPerSecond rate, Flows& flows,
+                     Network& network) {
+        Sender& sender = flows.senders[flow];
         Requester& requester = sender.requester;
-        const std::int64_t psn = requester.next();
+        const bool resends = sender.owes_resends;
+        const std::int64_t psn = resends ? flows.resends[flow].pop() : requester.next();
+        const std::int64_t place =
+            psn < sender.message_packets ? psn : psn % sender.message_packets;
+        const bool is_last = place + 1 == sender.message_packets;
         const bool request = flows.nic.ack_every == 1 || (psn + 1) % flows.nic.ack_every == 0 ||
-                             psn + 1 == requester.packets() ||
+                             is_last || resends ||
                              flows.fills_window(sender, psn + 1 - requester.acknowledged(), rate);
-        Packet packet(Kind::data, sender.priority, flows.frame_bytes(sender, psn), sender.route,
-                      psn);
+        Packet packet(Kind::data, sender.priority,
+                      is_last      ? sender.last_frame
+                      : place == 0 ? sender.first_frame
+                                   : sender.full_frame,
+                      sender.route, psn);
         packet.request_ack(request);
-        requester.on_sent(now, request);
-        link_.send(now, packet, calendar);
+        packet.set_resent(resends || requester.is_going_back());
+        // Multiples of the golden ratio spread the sample evenly, and keep step with no message
+        // size.
+        const std::uint32_t phase = (static_cast<std::uint32_t>(psn) + 7919 * flow) * 0x9e3779b9U;
+        const bool sampled = phase <= ~0U >> sender.sample_bits;
+        if (sampled || flows.stamps) [[unlikely]]
+            trace(now, packet, psn, sampled, sender, network);
+        resends ? requester.on_resent(now, psn) : requester.on_sent(now, request);
+        link_.send(now, packet, network);
+        if (flows.stamps && packet.traced()) network.trace_of(packet).arrives = link_.arrival();
         arbiter_.served(sender.seat);
 
         if constexpr (requires { flows.controller.on_sent(sender.control, now, psn); }) {

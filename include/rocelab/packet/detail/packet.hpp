@@ -22,14 +22,14 @@ public:
         : word_(static_cast<std::uint64_t>(kind) << kind_at |
                 static_cast<std::uint64_t>(priority) << priority_at |
                 static_cast<std::uint64_t>(bytes)),
-          flow_word_(static_cast<std::uint64_t>(psn) << 32 | route) {}
+          flow_word_(static_cast<std::uint64_t>(psn) << psn_at | route) {}
 
     static Packet pause(PauseFrame frame, std::int64_t bytes) {
         return {Kind::pause, 0, bytes, frame.enabled.bits(), frame.paused.bits()};
     }
     [[nodiscard]] PauseFrame pause_frame() const {
         return {Priorities::from_bits(static_cast<std::uint32_t>(flow_word_)),
-                Priorities::from_bits(low_psn())};
+                Priorities::from_bits(handle())};
     }
 
     [[nodiscard]] Kind kind() const { return static_cast<Kind>(field(kind_at, port_at)); }
@@ -54,12 +54,27 @@ public:
     void mark(bool marked) { word_ |= static_cast<std::uint64_t>(marked) << mark_at; }
     void request_ack(bool request) { word_ |= static_cast<std::uint64_t>(request) << request_at; }
 
-    /// The place of its next step in `Routes::steps`; moves on to the one after.
-    std::uint32_t take_step() { return static_cast<std::uint32_t>(flow_word_++); }
+    /// The place of its next step in `Routes::steps`.
+    [[nodiscard]] std::uint32_t step() const { return static_cast<std::uint32_t>(flow_word_); }
+    void skip_steps(std::uint32_t count) { flow_word_ += count; }
 
-    /// It carries the low half of its sequence number; `near` supplies the rest.
+    /// It carries the low bits of its sequence number; `near` supplies the rest.
     [[nodiscard]] std::int64_t psn(std::int64_t near) const {
-        return near + static_cast<std::int32_t>(low_psn() - static_cast<std::uint32_t>(near));
+        const std::uint64_t ahead = flow_word_ - (static_cast<std::uint64_t>(near) << psn_at);
+        return near + (static_cast<std::int64_t>(ahead) >> psn_at);
+    }
+
+    [[nodiscard]] bool resent() const { return (flow_word_ >> resent_at & 1) != 0; }
+    void set_resent(bool resent) { flow_word_ |= static_cast<std::uint64_t>(resent) << resent_at; }
+
+    /// Whether it has the handle of a `Trace` in place of its sequence number.
+    [[nodiscard]] bool traced() const { return (flow_word_ >> traced_at & 1) != 0; }
+    [[nodiscard]] std::uint32_t handle() const {
+        return static_cast<std::uint32_t>(flow_word_ >> psn_at);
+    }
+    void attach(std::uint32_t handle) {
+        flow_word_ = (flow_word_ & ((1ULL << psn_at) - 1)) | 1ULL << traced_at |
+                     std::uint64_t{handle} << psn_at;
     }
 
     /// Clears the offset too.
@@ -76,17 +91,16 @@ private:
     static constexpr int kind_at = 19;
     static constexpr int port_at = 22;
     static constexpr int offset_at = 64 - offset_bits;
+    static constexpr int resent_at = 32;
+    static constexpr int traced_at = 33;
+    static constexpr int psn_at = 34;
 
     [[nodiscard]] std::uint32_t field(int from, int to) const {
         return static_cast<std::uint32_t>(word_ >> from) & ((1U << (to - from)) - 1);
     }
 
-    [[nodiscard]] std::uint32_t low_psn() const {
-        return static_cast<std::uint32_t>(flow_word_ >> 32);
-    }
-
     std::uint64_t word_ = 0;
-    std::uint64_t flow_word_ = 0;  // sequence number, and place on the route
+    std::uint64_t flow_word_ = 0;  // sequence number, two flags, and place on the route
 };
 
 static_assert(sizeof(Packet) == 16);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <rocelab/packet/detail/packet.hpp>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
@@ -21,6 +22,13 @@ public:
     }
 
     void clear() { size_ = 0; }
+
+    void take_all(PacketList& other) {
+        if (other.empty()) return;
+        while (size_ + other.size_ > capacity_) grow();
+        std::ranges::copy(other.packets(), storage_.begin() + size_);
+        size_ += std::exchange(other.size_, 0);
+    }
 
     /// Both lists keep their order.
     void move_earlier_than(std::uint32_t offset, PacketList& target) {

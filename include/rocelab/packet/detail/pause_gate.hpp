@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <rocelab/buffer/pfc.hpp>
 #include <rocelab/packet/detail/network.hpp>
-#include <rocelab/scenario/detail/summarise.hpp>
 
 namespace rocelab::inline v1::packet::detail {
 
@@ -66,7 +65,7 @@ private:
     void record(Picoseconds now, Priorities before, Network& network) {
         const Priorities after = paused();
         for (const int priority : (after - before) | (before - after)) {
-            if (network.pause_log.size() == rocelab::detail::pause_log_limit) break;
+            if (!network.logs_pauses) break;
             network.pause_log.push_back(
                 {now, node_, port_, priority, is_switch_, after.contains(priority)});
         }

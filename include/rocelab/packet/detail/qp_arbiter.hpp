@@ -34,6 +34,13 @@ public:
     /// The seat is neither ready nor asleep.
     [[gnu::noinline]] void leave(Seat seat) { vacant_.push_back(place_of(seat)); }
 
+    /// Whatever its state.
+    void evict(Seat seat) {
+        if (lane_of(seat).ready.contains(place_of(seat))) set_aside(seat);
+        asleep_.erase_if([&](const Timer& timer) { return timer.id == seat; });
+        leave(seat);
+    }
+
     [[nodiscard]] std::uint32_t flow(Seat seat) const { return flows_[place_of(seat)]; }
     [[nodiscard]] Queues ready() const { return ready_; }
     [[nodiscard]] bool is_alone(Seat seat) const { return lane_of(seat).ready.size() == 1; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <rocelab/core/detail/sort.hpp>
 #include <rocelab/packet/detail/connections.hpp>
+#include <rocelab/packet/detail/shards.hpp>
 #include <rocelab/scenario/detail/sampler.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <tuple>
@@ -18,8 +19,10 @@ FlowStatus flow_status(const Engine& engine, const Flow& flow, std::size_t index
         case Phase::failed: return FlowStatus::retries_exhausted;
         case Phase::running: break;
     }
-    if (!sender.competing || !sender.requester.has_unsent()) return FlowStatus::awaiting_ack;
-    return engine.host(flow.src).is_paused(sender) ? FlowStatus::paused : FlowStatus::sending;
+    if (sender.requester.drained()) return FlowStatus::awaiting_job;
+    if (!sender.competing || !sender.has_unsent()) return FlowStatus::awaiting_ack;
+    return engine.nodes().host(flow.src).is_paused(sender) ? FlowStatus::paused
+                                                           : FlowStatus::sending;
 }
 
 template <class Engine>
@@ -29,9 +32,12 @@ void report_flows(const Plan& plan, const Engine& engine, Result& result) {
         const auto& sender = engine.flows().senders[index];
         const auto& receiver = engine.flows().receivers[index];
         FlowResult& row = result.flows.emplace_back(
-            rocelab::detail::flow_row(plan, index, engine.network().routes.flows[index].ideal_fct));
+            rocelab::detail::flow_row(plan, index, engine.routes().flows[index].ideal_fct));
         row.status = flow_status(engine, flow, index);
-        row.bytes_delivered = row.bytes - receiver.bytes_left;
+        row.bytes_delivered = receiver.bytes_delivered();
+        row.start = sender.started;
+        row.reordered_packets = receiver.reordered;
+        row.late_packets = receiver.late;
         if (sender.phase == Phase::completed) row.fct = sender.ended - row.start;
         row.marked_packets = receiver.marked;
         row.cnps = sender.cnps;
@@ -45,7 +51,8 @@ void report_flows(const Plan& plan, const Engine& engine, Result& result) {
 template <class Engine>
 Picoseconds end_of_run(const Engine& engine) {
     const auto& senders = engine.flows().senders;
-    if (senders.empty() || engine.flows().flows_ended < std::ssize(senders)) return engine.now();
+    if (senders.empty() || engine.shards().total(&Network::flows_ended) < std::ssize(senders))
+        return engine.now();
     return std::ranges::max_element(senders, {}, [](const auto& sender) { return sender.ended; })
         ->ended;
 }
@@ -69,17 +76,29 @@ void report_ports(const Plan& plan, const Engine& engine, Result& result) {
         const auto rows = std::span(result.ports)
                               .subspan(plan.ports().index(node, 0), plan.ports().of(node).size());
         if (topology.is_switch(node)) {
-            engine.switch_at(node).report(until, rows, result);
+            engine.nodes().switch_at(node).report(until, rows, result);
         } else {
-            engine.host(node).report(until, rows, result);
+            engine.nodes().host(node).report(until, rows, result);
         }
     }
     move_codewords_to_receivers(plan, result.ports);
 }
 
-inline void report_pauses(const Network& network, Result& result) {
-    result.pauses = network.pause_log;
-    result.watchdog = network.watchdog_log;
+inline void report_logs(const Shards& shards, Result& result) {
+    const auto append = [](auto& all, const auto& part) {
+        all.insert(all.end(), part.begin(), part.end());
+    };
+    Latencies latencies;
+    for (const Network& network : shards.all()) {
+        append(result.pauses, network.pause_log);
+        append(result.watchdog, network.watchdog_log);
+        append(result.telemetry, network.telemetry);
+        latencies.add(network.latencies);
+    }
+    latencies.report(result.summary);
+    std::ranges::sort(result.telemetry, {}, [](const TelemetryHop& row) {
+        return std::tuple(row.flow, row.packet, row.hop);
+    });
     rocelab::detail::sort_stably(result.watchdog, [](const WatchdogEvent& event) {
         return std::tuple(event.time, event.node);
     });
@@ -88,26 +107,29 @@ inline void report_pauses(const Network& network, Result& result) {
 /// The engine as the sampler reads it.
 template <class Engine>
 struct Probe {
+    const Plan* plan;
     const Engine* engine;
 
     [[nodiscard]] rocelab::detail::Totals totals(Picoseconds /*now*/) const {
-        const auto& flows = engine->flows();
-        return {flows.bytes_delivered, engine->network().paused_ports,
-                engine->network().pause_events};
+        const Shards& shards = engine->shards();
+        return {shards.total(&Network::bytes_delivered), shards.total(&Network::paused_ports),
+                shards.total(&Network::pause_events)};
     }
 
     [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds now) const {
-        return {engine->flows().peek_rate(index, now), engine->flows().receivers[index].bytes_left};
+        return {
+            engine->flows().peek_rate(index, now),
+            whole(plan->flows()[index].size) - engine->flows().receivers[index].bytes_delivered()};
     }
 
     [[nodiscard]] rocelab::detail::QueuePoint queue(NodeId node, std::uint32_t port,
                                                     Picoseconds /*now*/) const {
-        const auto& egress = engine->switch_at(node).port(port);
+        const auto& egress = engine->nodes().switch_at(node).port(port);
         return {egress.queue_bytes(), !egress.paused().empty()};
     }
 
     void for_each_queue(Picoseconds /*now*/, auto visit) const {
-        for (const auto& device : engine->switches()) {
+        for (const auto& device : engine->nodes().switches) {
             for (std::uint32_t port = 0; port < device.ports(); ++port)
                 visit(device.node(), port, device.port(port).queue_bytes());
         }

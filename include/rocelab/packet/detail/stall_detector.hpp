@@ -36,14 +36,14 @@ public:
 
     /// Call at `due`. Checks grow rarer as the run goes on, so that they cost next to nothing.
     template <class Engine>
-    bool stalled(const Engine& engine) {
-        std::int64_t activity = engine.network().upsets;
+    bool stalled(const Engine& engine, bool all_ended) {
+        std::int64_t activity = engine.shards().total(&Network::upsets);
         bool plans = false;
-        for (const auto& host : engine.hosts()) {
+        for (const auto& host : engine.nodes().hosts) {
             activity += host.frames_sent();
             plans = plans || host.has_plans();
         }
-        for (const auto& device : engine.switches()) {
+        for (const auto& device : engine.nodes().switches) {
             for (std::uint32_t port = 0; port < device.ports(); ++port) {
                 activity += device.port(port).frames_sent();
             }
@@ -51,10 +51,9 @@ public:
         if (std::exchange(activity_, activity) != activity) quiet_since_ = due_;
         const Picoseconds silence = due_ - quiet_since_ - quiet_span_;
         const bool quiet = silence >= Picoseconds{};
-        const bool all_ended = engine.flows().flows_ended == std::ssize(engine.flows().senders);
 
         due_ += std::min(std::max(quiet_span_, (due_ - start_) / 4), longest_step_);
-        const Picoseconds work = engine.network().calendar.next_work();
+        const Picoseconds work = engine.shards().next_work();
         if (quiet && work != never) due_ = std::max(due_, work);
         return quiet && (all_ended || (!plans && silence >= patience_));
     }

@@ -23,12 +23,12 @@ public:
     bool begin(int priority) { return lane(priority).storms++ == 0; }
     bool end(int priority) { return --lane(priority).storms == 0; }
 
-    [[gnu::noinline]] void hold(Packet packet) {
+    [[gnu::noinline]] void hold(Packet packet, Network& network) {
         Fifo& held = lane(packet.priority()).held;
         if (held.bytes() + packet.bytes() <= room_) {
             held.push(packet);
         } else {
-            drops_.add(packet.port(), packet, DropCause::stuck_receiver);
+            drops_.add(packet.port(), packet, DropCause::stuck_receiver, network);
         }
     }
 

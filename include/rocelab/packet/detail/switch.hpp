@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <rocelab/packet/detail/drop_log.hpp>
 #include <rocelab/packet/detail/egress_port.hpp>
+#include <rocelab/packet/detail/steering.hpp>
 #include <rocelab/packet/detail/switch_pfc.hpp>
 #include <rocelab/packet/detail/tournament.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
@@ -20,7 +21,7 @@ namespace rocelab::inline v1::packet::detail {
 template <class Models>
 class Switch {
 public:
-    Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window)
+    Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window, bool stamps)
         : buffer_(rocelab::detail::make_buffer(plan, node, models)),
           pfc_(plan, node),
           departures_(plan.ports().of(node).size()),
@@ -29,10 +30,11 @@ public:
           node_(node) {
         ports_.reserve(states_.size());
         for (const PortEnd& end : plan.ports().of(node)) {
-            ports_.emplace_back(plan, end, models);
+            ports_.emplace_back(plan, end, models, stamps);
             states_[end.port].lossless = plan.qos().of(end).pfc;
             burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(window))));
         }
+        if (NextHops::are_needed(plan)) steering_.emplace_back(plan, node, models);
         survey();
     }
 
@@ -66,6 +68,10 @@ public:
 
     EgressPort<Models>& port(std::uint32_t index) { return ports_[index]; }
 
+    void change_control(const NicConfig& nic) {
+        if (sends_cnps()) steering_.front().notify_like(nic);
+    }
+
     [[nodiscard]] const SwitchPfc& pfc() const { return pfc_; }
 
     /// `rows` are this switch's ports.
@@ -93,6 +99,10 @@ private:
         Priorities lossless;
     };
 
+    [[nodiscard]] bool sends_cnps() const {
+        return !steering_.empty() && steering_.front().sends_cnps();
+    }
+
     void survey() {
         unsurveyed_ = 0;
         if constexpr (has_standard_buffer)
@@ -102,7 +112,8 @@ private:
     [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end) const {
         // The test costs time in the port count, which a few packets would not repay.
         if (arrivals.size() < 2 + ports() / 8 || pfc_.next_timer() < end ||
-            owed_pause_frames_ > 0 || pfc_.has_storm())
+            owed_pause_frames_ > 0 || pfc_.has_storm() ||
+            (!steering_.empty() && !steering_.front().is_blind()))
             return false;
         std::int64_t bytes = 0;
         std::uint64_t pause_frames = 0;
@@ -128,8 +139,12 @@ private:
         if (std::exchange(in_order_, false)) {
             for (const std::uint32_t index : busy()) departures_.set(index, never);
         }
+        const auto egress = [&, steps = network.steps()](Packet& packet) {
+            return egress_of(network.calendar.start() + Picoseconds(packet.offset()), packet, steps,
+                             network);
+        };
         for (const std::uint32_t index :
-             network.sorter.split(arrivals, ports(), network.routes.steps.data()))
+             network.sorter.split(arrivals, ports(), !steering_.empty(), egress))
             list(index);
         for (const std::uint32_t index : busy())
             ports_[index].prefetch_packets(usual_priority_, network.calendar);
@@ -138,7 +153,7 @@ private:
         for (const std::uint32_t index : busy()) {
             EgressPort<Models>& port = ports_[index];
             PacketList& lane = network.sorter.lane(index);
-            port.run(ArrivalSorter::settle(lane.packets()), end, buffer_, network.calendar);
+            port.run(ArrivalSorter::settle(lane.packets()), end, buffer_, network);
             lane.clear();
             const bool waiting = states_[index].listed = port.has_packet_ready();
             busy_[kept] = index;
@@ -161,7 +176,8 @@ private:
         for (const Packet packet : network.sorter.sort(arrivals)) {
             const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
             if (next_event() < now) catch_up(now, network);
-            receive(now, packet, network);
+            if (receive(now, packet, network)) [[unlikely]]
+                notify(now, packet, network);
         }
         catch_up(end, network);
         return next_event();
@@ -182,28 +198,59 @@ private:
         }
     }
 
-    [[gnu::flatten]] void receive(Picoseconds now, Packet packet, Network& network) {
+    /// A route that has come to its last step before the host is for the switches to find.
+    std::uint32_t egress_of(Picoseconds now, Packet& packet, const std::uint32_t* steps,
+                            const Network& network) {
+        const std::uint32_t step = steps[packet.step()];
+        if (step >= Routes::arrival) [[unlikely]]
+            return steer(now, packet, step, network);
+        packet.skip_steps(1);
+        return step;
+    }
+
+    [[gnu::noinline]] std::uint32_t steer(Picoseconds now, Packet packet, std::uint32_t last_step,
+                                          const Network& network) {
+        return steering_.front().egress(
+            now, packet, last_step, network.commons->next_hops, [&](std::uint32_t index) {
+                return ports_[index].backlog_ahead(now, ports_[index].queue_for(packet));
+            });
+    }
+
+    /// Returns whether the packet has met congestion that calls for a Fast CNP.
+    [[gnu::flatten]] bool receive(Picoseconds now, Packet packet, Network& network) {
         if (packet.kind() == Kind::pause) [[unlikely]] {
             on_pause_frame(now, packet, network);
-            return;
+            return false;
         }
-        const std::uint32_t egress = network.routes.steps[packet.take_step()];
+        const std::uint32_t egress = egress_of(now, packet, network.steps(), network);
+        if (egress == Steering<Models>::no_route) [[unlikely]] {
+            drops_.add(packet.port(), packet, DropCause::no_route, network);
+            return false;
+        }
         EgressPort<Models>& port = ports_[egress];
         const int queue = port.queue_for(packet);
-        if (pfc_.has_storm() && discards(packet, egress)) [[unlikely]]
-            return;
+        if (pfc_.has_storm() && discards(packet, egress, network)) [[unlikely]]
+            return false;
         const Admission admission = buffer_.admit(buffered(packet), port.queue_bytes(queue));
         if (admission != Admission::accept && !overflow(now, packet, egress, admission, network))
             [[unlikely]]
-            return;
+            return false;
+        const bool congested =
+            sends_cnps() && port.signals_congestion(packet, port.queue_bytes(queue));
         if (port.is_idle(now, queue)) {
-            port.forward(now, queue, packet, network.calendar);
+            port.forward(now, queue, packet, network);
             release(now, packet, network);
-            return;
+        } else {
+            const bool planned = port.has_packet_ready();
+            port.enqueue(queue, packet);
+            if (!planned) plan_departure(egress);
         }
-        const bool planned = port.has_packet_ready();
-        port.enqueue(queue, packet);
-        if (!planned) plan_departure(egress);
+        return congested;
+    }
+
+    [[gnu::noinline]] void notify(Picoseconds now, Packet cause, Network& network) {
+        if (const auto cnp = steering_.front().cnp_for(now, cause, network.commons->routes))
+            receive(now, *cnp, network);
     }
 
     [[nodiscard]] bool has_work(std::uint32_t index) const {
@@ -220,7 +267,7 @@ private:
             send_pause_frame(index, now, network);
             return;
         }
-        const Packet packet = ports_[index].dequeue(now, network.calendar);
+        const Packet packet = ports_[index].dequeue(now, network);
         plan_departure(index);
         release(now, packet, network);
     }
@@ -231,12 +278,12 @@ private:
     }
 
     /// Whether a watchdog drops the packet, at its ingress or its egress.
-    [[gnu::noinline]] bool discards(Packet packet, std::uint32_t egress) {
+    [[gnu::noinline]] bool discards(Packet packet, std::uint32_t egress, Network& network) {
         const auto drops = [&](std::uint32_t index) {
             return pfc_.dropping(index).contains(ports_[index].queue_for(packet));
         };
         const std::uint32_t index = drops(packet.port()) ? packet.port() : egress;
-        if (drops(index)) drops_.add(index, packet, DropCause::watchdog);
+        if (drops(index)) drops_.add(index, packet, DropCause::watchdog, network);
         return drops(index);
     }
 
@@ -246,10 +293,10 @@ private:
         if (admission != Admission::drop) signal(now, packet, true, network);
         if (admission == Admission::accept_and_pause) return true;
         if (states_[packet.port()].lossless.contains(packet.priority())) {
-            drops_.add(packet.port(), packet, DropCause::no_headroom);
+            drops_.add(packet.port(), packet, DropCause::no_headroom, network);
             least_margin_ = 0;
         } else {
-            drops_.add(egress, packet, DropCause::queue_full);
+            drops_.add(egress, packet, DropCause::queue_full, network);
         }
         return false;
     }
@@ -288,7 +335,7 @@ private:
         if (pfc_.owes_frame(index)) owe_pause_frame(index, now, network);
         for (const int queue : pfc_.dropping(index) & ports_[index].backlog()) {
             ports_[index].flush(queue).for_each([&](Packet packet) {
-                drops_.add(index, packet, DropCause::watchdog);
+                drops_.add(index, packet, DropCause::watchdog, network);
                 release(now, packet, network);
             });
         }
@@ -321,6 +368,7 @@ private:
     Picoseconds window_{};
     std::size_t unsurveyed_ = 0;  // arrivals since the margin was last looked at
     std::optional<std::int64_t> least_margin_;
+    std::vector<Steering<Models>> steering_;  // one, if routes are not all fixed ahead
     NodeId node_;
     DropLog drops_;
 };

@@ -40,6 +40,13 @@ public:
         return entry;
     }
 
+    /// Takes time in the number of entries.
+    void erase_if(auto unwanted) {
+        std::erase_if(entries_, unwanted);
+        std::make_heap(entries_.begin(), entries_.end(), std::greater{});
+        next_ = entries_.empty() ? never : entries_.front().time;
+    }
+
 private:
     Picoseconds next_ = never;  // saves following the pointer on every packet
     std::vector<Entry> entries_;

@@ -16,11 +16,12 @@ public:
           latency_(flight(plan, end, plan.latency(end))),
           peer_(end.peer),
           peer_port_(end.peer_port),
-          gap_(whole(plan.scenario().wire.gap)),
+          gap_(static_cast<std::int32_t>(whole(plan.scenario().wire.gap))),
           // By port and not by node, because a switch does not serve its ports in time order.
           random_(plan.random(rocelab::detail::Stream::ports)
                       .stream(plan.ports().index(end.node, end.port))),
           errors_(std::move(errors)),
+          speed_(whole(plan.link(end).speed)),
           pause_latency_(flight(plan, end, plan.pause_latency(end))),
           pause_bytes_(whole(plan.scenario().wire.pause)),
           timed_pauses_(plan.scenario().switches.pfc.timing.timed) {}
@@ -28,25 +29,38 @@ public:
     [[nodiscard]] Picoseconds free_at() const { return free_at_; }
     [[nodiscard]] std::int64_t frames() const { return frames_; }
     [[nodiscard]] std::int64_t wire_bytes(Packet packet) const { return packet.bytes() + gap_; }
+    /// Of link time, for all but pause frames.
+    [[nodiscard]] std::int64_t wire_bytes_sent() const { return bytes_ + frames_ * gap_; }
+    /// When the last frame sent reaches the peer.
+    [[nodiscard]] Picoseconds arrival() const { return free_at_ + latency_; }
+    [[nodiscard]] BitsPerSecond speed() const { return speed_; }
     [[nodiscard]] NodeId peer() const { return peer_; }
     void prefetch() const { prefetch_line(&frames_); }
     Random& random() { return random_; }
 
     /// For frames that start from `now` on.
-    void change(Picoseconds now, Serialiser serialiser, Errors errors) {
+    void change(Picoseconds now, Rate speed, bool whole_nanoseconds, Errors errors) {
         if constexpr (requires { errors_.counts(now); })
             rocelab::detail::hand_over(errors_, errors, now, earlier_);
-        serialiser_ = serialiser;
+        serialiser_ = Serialiser(speed, whole_nanoseconds);
+        speed_ = whole(speed);
         errors_ = std::move(errors);
     }
 
+    void set_down(bool down) { down_ = down; }
+
+    void send(Picoseconds now, Packet packet, Network& network) {
+        send(now, packet, network, network.calendar);
+    }
+
     /// `calendar` may also be a `Calendar::Chute` to the peer.
-    void send(Picoseconds now, Packet packet, auto& calendar) {
+    void send(Picoseconds now, Packet packet, Network& network, auto& calendar) {
         free_at_ = now + serialiser_.send(wire_bytes(packet));
         ++frames_;
         bytes_ += packet.bytes();
         data_packets_ += packet.kind() == Kind::data ? 1 : 0;
-        if (errors_.loses(now, packet.bytes(), random_)) [[unlikely]] {
+        if (down_ || errors_.loses(now, packet.bytes(), random_)) [[unlikely]] {
+            network.discard(packet);
             ++lost_frames_;
             lost_bytes_ += packet.bytes();
             return;
@@ -59,7 +73,7 @@ public:
         free_at_ = now + serialiser_.send(pause_bytes_ + gap_);
         if (!frame.paused.empty()) ++pause_frames_;
         // Without expiry, one lost XON would stop the link for good.
-        if (timed_pauses_ && errors_.loses(now, pause_bytes_, random_)) {
+        if (timed_pauses_ && (down_ || errors_.loses(now, pause_bytes_, random_))) {
             ++lost_pause_frames_;
             return;
         }
@@ -98,7 +112,8 @@ private:
     Picoseconds latency_;
     NodeId peer_;
     std::uint32_t peer_port_;
-    std::int64_t gap_;
+    std::int32_t gap_;
+    bool down_ = false;
     std::int64_t frames_ = 0;
     std::int64_t bytes_ = 0;
     std::int64_t data_packets_ = 0;
@@ -108,6 +123,7 @@ private:
     std::int64_t lost_frames_ = 0;
     std::int64_t lost_bytes_ = 0;
     std::int64_t pause_frames_ = 0;
+    BitsPerSecond speed_;
     Picoseconds pause_latency_;
     std::int64_t pause_bytes_;
     bool timed_pauses_;

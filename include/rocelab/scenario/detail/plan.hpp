@@ -44,6 +44,7 @@ public:
             if (service.mtu) largest = std::max(largest, frame_for(*service.mtu));
         }
         require_packets(packets_);
+        check_telemetry();
         if (flows_.empty()) used_.insert(Service{}.priority);
         qos_ = Negotiation(scenario, used_);
     }
@@ -241,6 +242,19 @@ private:
         require(packets <= limits::packets,
                 "the traffic has {:.3g} packets, more than the limit of {:.3g}", packets,
                 limits::packets);
+    }
+
+    void check_telemetry() const {
+        const Telemetry& telemetry = scenario_->telemetry;
+        std::vector<bool> logs(topology().nodes());
+        for (const NodeId host : telemetry.hosts) logs[host] = true;
+        const auto most = static_cast<double>(telemetry.packets);
+        double packets = most * static_cast<double>(telemetry.flows.size());
+        for (const Flow& flow : flows_)
+            packets += logs[flow.src] ? std::min(most, flow.size.value() / mtu(flow).value()) : 0;
+        require(packets <= limits::telemetry_packets,
+                "telemetry would follow {:.0f} packets, more than the limit of {}", packets,
+                limits::telemetry_packets);
     }
 
     void check_settings() const {

@@ -104,6 +104,7 @@ protected:
         return flows_ended() == std::ssize(plan_.flows()) && jobs_.finished();
     }
     JobRunner& jobs() { return jobs_; }
+    [[nodiscard]] const JobRunner& jobs() const { return jobs_; }
     [[nodiscard]] const Outages& outages() const { return outages_; }
     /// A fault has cut a flow off for good, which ends the run.
     [[nodiscard]] bool is_partitioned() const { return !stranded_.empty(); }
