@@ -4,7 +4,7 @@ file(STRINGS include/rocelab/version.hpp version_line REGEX "version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(rocelab VERSION ${version} LANGUAGES CXX)
 
-option(ROCELAB_FLUID "Define rocelab::fluid, which needs Eigen and threads" OFF)
+option(ROCELAB_FLUID "Define rocelab::fluid, which needs Eigen" OFF)
 option(ROCELAB_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 # For work on rocelab itself.
@@ -22,12 +22,12 @@ add_library(rocelab INTERFACE)
 add_library(rocelab::rocelab ALIAS rocelab)
 target_compile_features(rocelab INTERFACE cxx_std_20)
 target_include_directories(rocelab INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(rocelab INTERFACE Boost::headers fmt::fmt-header-only)
+target_link_libraries(rocelab INTERFACE Boost::headers fmt::fmt-header-only Threads::Threads)
 
 if(ROCELAB_FLUID)
   add_library(rocelab_fluid INTERFACE)
   add_library(rocelab::fluid ALIAS rocelab_fluid)
-  target_link_libraries(rocelab_fluid INTERFACE rocelab::rocelab Eigen3::Eigen Threads::Threads)
+  target_link_libraries(rocelab_fluid INTERFACE rocelab::rocelab Eigen3::Eigen)
 endif()
 if(ROCELAB_INSTALL)
   include(cmake/install.cmake)

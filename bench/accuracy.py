@@ -8,7 +8,18 @@ from statistics import mean
 from measure import ROCELAB, Targets, measure
 
 HEADER = ("Case", "Mean FCT (us)", "Error", "p99 (us)", "Error", "Pauses", "Error", "Target")
-CASES = ("single", "incast8", "incast64", "victim", "websearch", "alltoall400", "websearch320")
+CASES = (
+    "single",
+    "incast8",
+    "incast64",
+    "victim",
+    "websearch",
+    "alltoall400",
+    "websearch320",
+    "hpcc_incast8",
+    "timely_incast8",
+    "dctcp_incast8",
+)
 FIGURES = (("fct_mean_ns", 1e3, 0.05), ("fct_p99_ns", 1e3, 0.12), ("pfc_pause_events", 1, 0.3))
 SEEDS = 10
 

@@ -38,5 +38,6 @@ if(ROCELAB_FLUID)
     rocelab_fetch_headers(eigen Eigen3::Eigen .
       GIT_REPOSITORY https://gitlab.com/libeigen/eigen.git GIT_TAG 3.4.0 GIT_SHALLOW ON)
   endif()
-  find_package(Threads REQUIRED)
 endif()
+
+find_package(Threads REQUIRED)

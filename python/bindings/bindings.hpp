@@ -6,6 +6,7 @@
 
 #include <rocelab/core/priority.hpp>
 #include <rocelab/core/units.hpp>
+#include <rocelab/scenario/service.hpp>
 #include <vector>
 
 namespace py = pybind11;
@@ -15,10 +16,27 @@ py::class_<T> settings(py::module_& module, const char* name) {
     return py::class_<T>(module, name).def(py::init());
 }
 
+/// With the fields of its `service` as its own.
+template <class T>
+py::class_<T> with_service(py::module_& module, const char* name) {
+    using rocelab::Service;
+    auto bound = settings<T>(module, name);
+    const auto forward = [&]<class Field>(const char* key, Field Service::* field) {
+        bound.def_property(
+            key, [field](const T& self) { return self.service.*field; },
+            [field](T& self, const Field& value) { self.service.*field = value; });
+    };
+    forward("priority", &Service::priority);
+    forward("dscp", &Service::dscp);
+    forward("mtu", &Service::mtu);
+    return bound;
+}
+
 void bind_headroom(py::module_& module);
 void bind_link(py::module_& module);
 void bind_qos(py::module_& module);
 void bind_check(py::module_& module);
+void bind_jobs(py::module_& module);
 void bind_scenario(py::module_& module);
 void bind_result(py::module_& module);
 void bind_fluid(py::module_& module);

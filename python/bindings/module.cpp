@@ -19,6 +19,7 @@ void bind_quantity(py::module_& module, const std::string& name) {
 
 PYBIND11_MODULE(_core, module) {
     module.attr("version") = rocelab::version;
+    module.attr("most_threads") = rocelab::limits::threads;
     module.attr("longest_time") = rocelab::limits::time;
     const auto& error =
         py::register_exception<rocelab::InputError>(module, "InputError", PyExc_ValueError);
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
     bind_headroom(module);
     bind_link(module);
     bind_qos(module);
+    bind_jobs(module);
     bind_scenario(module);
     bind_check(module);
     bind_result(module);

@@ -9,26 +9,65 @@ namespace {
 using namespace rocelab;
 
 py::dict summary_of(const Result& result) {
-    using py::literals::operator""_a;
     const Summary& s = result.summary;
-    const auto ns = [](const std::optional<Picoseconds>& time) {
-        return time ? std::optional(plain(*time)) : std::nullopt;
+    py::dict figures;
+    const auto put = [&](const char* key, const auto& value) { figures[key] = value; };
+    const auto put_time = [&](const char* key, const std::optional<Picoseconds>& time) {
+        put(key, time ? std::optional(plain(*time)) : std::nullopt);
     };
-    return py::dict(
-        "status"_a = to_string(s.status), "solver"_a = s.solver, "controller"_a = s.controller,
-        "profile"_a = to_string(s.profile), "seed"_a = s.seed, "flows"_a = s.flows,
-        "flows_completed"_a = s.flows_completed, "bytes_delivered"_a = s.bytes_delivered,
-        "fct_mean_ns"_a = ns(s.fct_mean), "fct_p50_ns"_a = ns(s.fct_p50),
-        "fct_p95_ns"_a = ns(s.fct_p95), "fct_p99_ns"_a = ns(s.fct_p99),
-        "fct_max_ns"_a = ns(s.fct_max), "slowdown_mean"_a = s.slowdown_mean,
-        "slowdown_p99"_a = s.slowdown_p99, "makespan_ns"_a = ns(s.makespan),
-        "packet_hops"_a = s.packet_hops, "ecn_marks"_a = s.ecn_marks, "cnps"_a = s.cnps,
-        "pfc_pause_events"_a = s.pfc_pause_events, "pfc_pause_frames"_a = s.pfc_pause_frames,
-        "watchdog_storms"_a = s.watchdog_storms, "deadlocks"_a = s.deadlocks, "drops"_a = s.drops,
-        "link_losses"_a = s.link_losses, "retransmitted_packets"_a = s.retransmitted_packets,
-        "timeouts"_a = s.timeouts, "peak_queue_bytes"_a = s.peak_queue_bytes,
-        "ecn_margin_bytes"_a = s.ecn_margin_bytes, "pfc_margin_bytes"_a = s.pfc_margin_bytes,
-        "headroom_margin_bytes"_a = s.headroom_margin_bytes);
+    put("status", to_string(s.status));
+    put("solver", s.solver);
+    put("controller", s.controller);
+    put("profile", to_string(s.profile));
+    put("seed", s.seed);
+    put("flows", s.flows);
+    put("flows_completed", s.flows_completed);
+    put("bytes_delivered", s.bytes_delivered);
+    put_time("fct_mean_ns", s.fct_mean);
+    put_time("fct_p50_ns", s.fct_p50);
+    put_time("fct_p95_ns", s.fct_p95);
+    put_time("fct_p99_ns", s.fct_p99);
+    put_time("fct_max_ns", s.fct_max);
+    put("slowdown_mean", s.slowdown_mean);
+    put("slowdown_p99", s.slowdown_p99);
+    put_time("makespan_ns", s.makespan);
+    put_time("duration_ns", s.duration);
+    put("throughput_bps", s.throughput_bps);
+    put("jobs", s.jobs);
+    put("jobs_completed", s.jobs_completed);
+    put_time("jct_ns", s.jct);
+    put("jct_variation", s.jct_variation);
+    put("gpu_utilisation", s.gpu_utilisation);
+    put("algbw_gbytes_per_s", s.algbw_gbytes_per_s);
+    put("busbw_gbytes_per_s", s.busbw_gbytes_per_s);
+    put_time("packet_latency_mean_ns", s.packet_latency_mean);
+    put_time("packet_latency_p50_ns", s.packet_latency_p50);
+    put_time("packet_latency_p99_ns", s.packet_latency_p99);
+    put_time("packet_latency_p999_ns", s.packet_latency_p999);
+    put_time("packet_latency_max_ns", s.packet_latency_max);
+    put("data_packets", s.data_packets);
+    put("packet_hops", s.packet_hops);
+    put("ecn_marks", s.ecn_marks);
+    put("cnps", s.cnps);
+    put("pfc_pause_events", s.pfc_pause_events);
+    put("pfc_pause_frames", s.pfc_pause_frames);
+    put("watchdog_storms", s.watchdog_storms);
+    put("deadlocks", s.deadlocks);
+    put("drops", s.drops);
+    put("link_losses", s.link_losses);
+    put("retransmitted_packets", s.retransmitted_packets);
+    put("timeouts", s.timeouts);
+    put("reordered_packets", s.reordered_packets);
+    put("late_packets", s.late_packets);
+    put("loss_ratio", s.loss_ratio);
+    put("retransmission_ratio", s.retransmission_ratio);
+    put("ecn_marking_ratio", s.ecn_marking_ratio);
+    put("pause_frames_per_s", s.pause_frames_per_s);
+    put("peak_queue_bytes", s.peak_queue_bytes);
+    put("ecn_margin_bytes", s.ecn_margin_bytes);
+    put("pfc_margin_bytes", s.pfc_margin_bytes);
+    put("headroom_margin_bytes", s.headroom_margin_bytes);
+    return figures;
 }
 
 py::dict flows_of(const Result& result) {
@@ -46,14 +85,15 @@ py::dict flows_of(const Result& result) {
         .add("start_ns", &Row::start)
         .add("fct_ns", &Row::fct)
         .add("ideal_fct_ns", &Row::ideal_fct)
-        .add("slowdown",
-             [](const Row& row) {
-                 return row.slowdown().value_or(std::numeric_limits<double>::quiet_NaN());
-             })
+        .add("slowdown", &Row::slowdown)
         .add("marked_packets", &Row::marked_packets)
         .add("cnps", &Row::cnps)
         .add("retransmitted_packets", &Row::retransmitted_packets)
         .add("timeouts", &Row::timeouts)
+        .add("reordered_packets", &Row::reordered_packets)
+        .add("late_packets", &Row::late_packets)
+        .add("job", &Row::job)
+        .add("messages", &Row::messages)
         .done();
 }
 
@@ -128,6 +168,77 @@ py::dict deadlocks_of(const Result& result) {
         .done();
 }
 
+py::dict outages_of(const Result& result) {
+    using Row = Outage;
+    return Columns(result.outages)
+        .add("node", &Row::node)
+        .add("port", &Row::port)
+        .add("peer", &Row::peer)
+        .add("start_ns", &Row::start)
+        .add("duration_ns", &Row::duration)
+        .done();
+}
+
+py::dict jobs_of(const Result& result) {
+    using Row = JobResult;
+    return Columns(result.jobs)
+        .add_index("job")
+        .add("ranks", &Row::ranks)
+        .add("iterations", &Row::iterations)
+        .add("iterations_completed", &Row::iterations_completed)
+        .add("start_ns", &Row::start)
+        .add("jct_ns", &Row::jct)
+        .add("iteration_mean_ns", &Row::iteration_mean)
+        .add("jct_variation", &Row::jct_variation)
+        .add("gpu_utilisation", &Row::gpu_utilisation)
+        .add("algbw_gbytes_per_s", &Row::algbw_gbytes_per_s)
+        .add("busbw_gbytes_per_s", &Row::busbw_gbytes_per_s)
+        .done();
+}
+
+py::dict iterations_of(const Result& result) {
+    using Row = IterationResult;
+    return Columns(result.iterations)
+        .add("job", &Row::job)
+        .add("iteration", &Row::iteration)
+        .add("start_ns", &Row::start)
+        .add("time_ns", &Row::time)
+        .done();
+}
+
+py::dict collectives_of(const Result& result) {
+    using Row = CollectiveResult;
+    return Columns(result.collectives)
+        .add("job", &Row::job)
+        .add("iteration", &Row::iteration)
+        .add("step", &Row::step)
+        .add("group", &Row::group)
+        .add_text("kind", &Row::operation)
+        .add_text("algorithm", &Row::algorithm)
+        .add("ranks", &Row::ranks)
+        .add("size_bytes", &Row::bytes)
+        .add("start_ns", &Row::start)
+        .add("time_ns", &Row::time)
+        .add("algbw_gbytes_per_s", &Row::algbw_gbytes_per_s)
+        .add("busbw_gbytes_per_s", &Row::busbw_gbytes_per_s)
+        .done();
+}
+
+py::dict telemetry_of(const Result& result) {
+    using Row = TelemetryHop;
+    return Columns(result.telemetry)
+        .add("flow", &Row::flow)
+        .add("packet", &Row::packet)
+        .add("hop", &Row::hop)
+        .add("node", &Row::node)
+        .add("port", &Row::port)
+        .add("time_ns", &Row::time)
+        .add("latency_ns", &Row::latency)
+        .add("queueing_ns", &Row::queueing)
+        .add("queue_bytes", &Row::queue_bytes)
+        .done();
+}
+
 py::dict fabric_series_of(const Result& result) {
     using Row = FabricSample;
     return Columns(result.fabric_series)
@@ -180,6 +291,11 @@ void bind_result(py::module_& module) {
         .def("pauses", &pauses_of)
         .def("watchdog", &watchdog_of)
         .def("deadlocks", &deadlocks_of)
+        .def("outages", &outages_of)
+        .def("jobs", &jobs_of)
+        .def("iterations", &iterations_of)
+        .def("collectives", &collectives_of)
+        .def("telemetry", &telemetry_of)
         .def("fabric_series", &fabric_series_of)
         .def("rate_series", &rate_series_of)
         .def("queue_series", &queue_series_of)

@@ -11,16 +11,7 @@ using namespace rocelab;
 
 template <class T>
 py::class_<T> pattern(py::module_& module, const char* name) {
-    auto bound = settings<T>(module, name).def_readwrite("start", &T::start);
-    const auto forward = [&]<class Field>(const char* key, Field Service::* field) {
-        bound.def_property(
-            key, [field](const T& self) { return self.service.*field; },
-            [field](T& self, const Field& value) { self.service.*field = value; });
-    };
-    forward("priority", &Service::priority);
-    forward("dscp", &Service::dscp);
-    forward("mtu", &Service::mtu);
-    return bound;
+    return with_service<T>(module, name).def_readwrite("start", &T::start);
 }
 
 void bind_controllers(py::module_& module) {
@@ -69,6 +60,25 @@ void bind_controllers(py::module_& module) {
         .def_readwrite("min_rate", &Ns3::min_rate)
         .def("check", &Ns3::check);
     settings<NoControl::Params>(module, "NoControl");
+    settings<Hpcc::Params>(module, "Hpcc")
+        .def_readwrite("target", &Hpcc::Params::target)
+        .def_readwrite("max_stage", &Hpcc::Params::max_stage)
+        .def_readwrite("rai", &Hpcc::Params::rai)
+        .def_readwrite("min_rate", &Hpcc::Params::min_rate)
+        .def_readwrite("fast_react", &Hpcc::Params::fast_react);
+    settings<Timely::Params>(module, "Timely")
+        .def_readwrite("alpha", &Timely::Params::alpha)
+        .def_readwrite("beta", &Timely::Params::beta)
+        .def_readwrite("t_low", &Timely::Params::t_low)
+        .def_readwrite("t_high", &Timely::Params::t_high)
+        .def_readwrite("min_rtt", &Timely::Params::min_rtt)
+        .def_readwrite("rai", &Timely::Params::rai)
+        .def_readwrite("rhai", &Timely::Params::rhai)
+        .def_readwrite("min_rate", &Timely::Params::min_rate);
+    settings<Dctcp::Params>(module, "Dctcp")
+        .def_readwrite("g", &Dctcp::Params::g)
+        .def_readwrite("rai", &Dctcp::Params::rai)
+        .def_readwrite("min_rate", &Dctcp::Params::min_rate);
 }
 
 void bind_nic(py::module_& module) {
@@ -76,6 +86,9 @@ void bind_nic(py::module_& module) {
         .value("none", Window::none)
         .value("path_bdp", Window::path_bdp)
         .value("largest_bdp", Window::largest_bdp);
+    py::enum_<Recovery>(module, "Recovery")
+        .value("go_back_n", Recovery::go_back_n)
+        .value("selective_repeat", Recovery::selective_repeat);
     settings<HostQos>(module, "HostQos")
         .def_readwrite("hosts", &HostQos::hosts)
         .def_readwrite("willing", &HostQos::willing)
@@ -91,6 +104,8 @@ void bind_nic(py::module_& module) {
         .def_readwrite("ack_every", &NicConfig::ack_every)
         .def_readwrite("timeout", &NicConfig::timeout)
         .def_readwrite("retries", &NicConfig::retries)
+        .def_readwrite("recovery", &NicConfig::recovery)
+        .def_readwrite("reorder_wait", &NicConfig::reorder_wait)
         .def_readwrite("window", &NicConfig::window)
         .def_readwrite("scale_window", &NicConfig::scale_window);
     py::class_<WireFormat>(module, "WireFormat").def_static("rocev2", &WireFormat::rocev2);
@@ -112,7 +127,8 @@ void bind_switch(py::module_& module) {
         .def_readwrite("kmin", &EcnConfig::kmin)
         .def_readwrite("kmax", &EcnConfig::kmax)
         .def_readwrite("pmax", &EcnConfig::pmax)
-        .def_readwrite("by_speed", &EcnConfig::by_speed);
+        .def_readwrite("by_speed", &EcnConfig::by_speed)
+        .def_readwrite("fast_cnp", &EcnConfig::fast_cnp);
     settings<PauseTiming::Params>(module, "PauseTiming")
         .def_readwrite("quanta", &PauseTiming::Params::quanta)
         .def_readwrite("refresh", &PauseTiming::Params::refresh)
@@ -156,7 +172,17 @@ void bind_switch(py::module_& module) {
         .def_readwrite("ets", &QosConfig::ets)
         .def_readwrite("dscp", &QosConfig::dscp)
         .def_readwrite("willing", &QosConfig::willing);
+    py::enum_<Balancing>(module, "Balancing")
+        .value("ecmp", Balancing::ecmp)
+        .value("flowlet", Balancing::flowlet)
+        .value("spray", Balancing::spray)
+        .value("adaptive", Balancing::adaptive);
+    settings<DynamicBalancer::Params>(module, "Balancer")
+        .def_readwrite("mode", &DynamicBalancer::Params::mode)
+        .def_readwrite("flowlet_gap", &DynamicBalancer::Params::flowlet_gap);
     settings<SwitchConfig>(module, "Switch")
+        .def_readwrite("balancing", &SwitchConfig::balancing)
+        .def_readwrite("reroute_delay", &SwitchConfig::reroute_delay)
         .def_readwrite("qos", &SwitchConfig::qos)
         .def_readwrite("buffer", &SwitchConfig::buffer)
         .def_readwrite("pfc", &SwitchConfig::pfc)
@@ -263,6 +289,30 @@ void bind_traffic(py::module_& module) {
         .def_readwrite("seed", &Poisson::seed);
 }
 
+void bind_faults(py::module_& module) {
+    settings<PauseStorm>(module, "PauseStorm")
+        .def_readwrite("host", &PauseStorm::host)
+        .def_readwrite("priority", &PauseStorm::priority)
+        .def_readwrite("start", &PauseStorm::start)
+        .def_readwrite("duration", &PauseStorm::duration);
+    settings<LinkDown>(module, "LinkDown")
+        .def_readwrite("a", &LinkDown::a)
+        .def_readwrite("b", &LinkDown::b)
+        .def_readwrite("start", &LinkDown::start)
+        .def_readwrite("duration", &LinkDown::duration);
+    settings<LinkFlap>(module, "LinkFlap")
+        .def_readwrite("a", &LinkFlap::a)
+        .def_readwrite("b", &LinkFlap::b)
+        .def_readwrite("start", &LinkFlap::start)
+        .def_readwrite("down", &LinkFlap::down)
+        .def_readwrite("up", &LinkFlap::up)
+        .def_readwrite("count", &LinkFlap::count);
+    settings<SwitchRestart>(module, "SwitchRestart")
+        .def_readwrite("node", &SwitchRestart::node)
+        .def_readwrite("start", &SwitchRestart::start)
+        .def_readwrite("duration", &SwitchRestart::duration);
+}
+
 void bind_ns3_readers(py::module_& module) {
     module.def("read_ns3", [](const std::filesystem::path& config) {
         io::Ns3Case loaded = io::read_ns3(config);
@@ -289,11 +339,11 @@ void bind_scenario(py::module_& module) {
     bind_switch(module);
     bind_fabrics(module);
     bind_traffic(module);
-    settings<PauseStorm>(module, "PauseStorm")
-        .def_readwrite("host", &PauseStorm::host)
-        .def_readwrite("priority", &PauseStorm::priority)
-        .def_readwrite("start", &PauseStorm::start)
-        .def_readwrite("duration", &PauseStorm::duration);
+    bind_faults(module);
+    settings<Telemetry>(module, "Telemetry")
+        .def_readwrite("flows", &Telemetry::flows)
+        .def_readwrite("hosts", &Telemetry::hosts)
+        .def_readwrite("packets", &Telemetry::packets);
     settings<Sampling>(module, "Sampling")
         .def_readwrite("interval", &Sampling::interval)
         .def_readwrite("samples", &Sampling::samples)
@@ -307,6 +357,9 @@ void bind_scenario(py::module_& module) {
         .def_readwrite("wire", &Scenario::wire)
         .def_readwrite("stop", &Scenario::stop)
         .def_readwrite("sampling", &Scenario::sampling)
+        .def_readwrite("telemetry", &Scenario::telemetry)
+        .def("use", &Scenario::use)
+        .def("controller", [](const Scenario& scenario) { return scenario.nic.cc; })
         .def("clear_traffic", [](Scenario& scenario) { scenario.traffic.clear(); })
         .def("add_traffic", [](Scenario& scenario, const Traffic& traffic) {
             scenario.traffic.push_back(traffic);

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._simulation import Completion, Simulation
     from ._sonic.export import sonic_tables
     from ._sonic.profile import read_sonic
+    from ._spec.controllers import Dctcp, Hpcc, Timely
     from ._spec.dcqcn import Dcqcn
     from ._spec.fabric import (
         Clos,
@@ -33,24 +34,39 @@ if TYPE_CHECKING:
         Star,
         ThreeTier,
     )
-    from ._spec.faults import PauseStorm
+    from ._spec.faults import LinkDown, LinkFlap, PauseStorm, SwitchRestart
+    from ._spec.jobs import (
+        AllGather,
+        AllReduce,
+        AllToAll,
+        Broadcast,
+        Compute,
+        ReduceScatter,
+        Training,
+    )
     from ._spec.link import LinkSettings
     from ._spec.nic import Nic
     from ._spec.qos import HostQos, Qos, TrafficClass
-    from ._spec.scenario import Sampling, Scenario, load
+    from ._spec.scenario import Sampling, Scenario, Telemetry, load
     from ._spec.switch import Buffer, Ecn, HeadroomRow, Pfc, Red, Switch, Watchdog
     from ._spec.traffic import Flow, FlowFile, Incast, Permutation, Poisson
     from ._trajectory import Trajectory
 
 __all__ = [
+    "AllGather",
+    "AllReduce",
+    "AllToAll",
     "Asic",
     "Bottleneck",
+    "Broadcast",
     "Budget",
     "Buffer",
     "Clos",
     "Completion",
+    "Compute",
     "CustomFabric",
     "Dcqcn",
+    "Dctcp",
     "Ecn",
     "Ensemble",
     "FabricFile",
@@ -63,11 +79,14 @@ __all__ = [
     "Headroom",
     "HeadroomRow",
     "HostQos",
+    "Hpcc",
     "Incast",
     "InputError",
     "InputWarning",
     "LeafSpine",
     "Link",
+    "LinkDown",
+    "LinkFlap",
     "LinkSettings",
     "Nic",
     "PauseStorm",
@@ -77,6 +96,7 @@ __all__ = [
     "Qos",
     "Rail",
     "Red",
+    "ReduceScatter",
     "Report",
     "Result",
     "Sampling",
@@ -85,8 +105,12 @@ __all__ = [
     "Stability",
     "Star",
     "Switch",
+    "SwitchRestart",
+    "Telemetry",
     "ThreeTier",
+    "Timely",
     "TrafficClass",
+    "Training",
     "Trajectory",
     "Watchdog",
     "__version__",
@@ -115,6 +139,8 @@ _IMPORTED_ON_USE = (
     "._spec.qos",
     "._spec.dcqcn",
     "._spec.faults",
+    "._spec.jobs",
+    "._spec.controllers",
     "._bottleneck",
     "._findings",
     "._sonic.profile",

@@ -14,6 +14,7 @@ WHY_IT_ENDED = {
     "stop_time": "the stop time came before all flows had ended",
     "interrupted": "interrupted",
     "running": "still running",
+    "partitioned": "a fault has cut the fabric, and left flows without a path",
 }
 WAITING_ON = {
     "retries_exhausted": "failed, its retries exhausted",
@@ -21,12 +22,15 @@ WAITING_ON = {
     "paused": "waits for its NIC port to be resumed",
     "sending": "is still sending",
     "awaiting_ack": "waits for an acknowledgement",
+    "awaiting_job": "waits for its job's next message",
+    "stranded": "is stranded: no path is left",
 }
 DROP_CAUSES = {
     "no_headroom": "no headroom left",
     "queue_full": "queue full",
     "watchdog": "by the PFC watchdog",
     "stuck_receiver": "the receiver was stuck",
+    "no_route": "no route",
 }
 LISTED = 5
 
@@ -52,7 +56,11 @@ def rows_where(result: Result, table: str, chosen: Any, most: int) -> list[dict[
 def unfinished(result: Result, most: int) -> list[dict[str, Any]]:
     if result.summary.flows_completed == result.summary.flows:
         return []
-    rows = rows_where(result, "flows", result._columns("flows")["status"] != "completed", most)
+    status = result._columns("flows")["status"]
+    # The flows that ended the run come before those that were merely caught by it.
+    causes = (status == "stranded") | (status == "retries_exhausted")
+    rows = rows_where(result, "flows", causes, most)
+    rows += rows_where(result, "flows", ~causes & (status != "completed"), most - len(rows))
     keys = ("flow", "src", "dst", "status", "size_bytes", "delivered_bytes")
     return [{key: row[key] for key in keys} for row in rows]
 
@@ -69,7 +77,8 @@ def deadlock_cycles(result: Result, most: int) -> list[dict[str, Any]]:
 
 
 def _ecn(s: Summary) -> str:
-    text = f"{s.ecn_marks:,} marks, {s.cnps:,} CNPs; peak queue {size(s.peak_queue_bytes)}"
+    text = f"{s.ecn_marks:,} marks, on {s.ecn_marking_ratio:.2%} of packets; {s.cnps:,} CNPs; "
+    text += f"peak queue {size(s.peak_queue_bytes)}"
     if s.ecn_margin_bytes is None:
         return text
     side = "past" if s.ecn_margin_bytes < 0 else "short of"
@@ -85,6 +94,23 @@ def _pfc(s: Summary) -> str:
     return f"{text}; {size(s.pfc_margin_bytes)} short of the threshold"
 
 
+def _job_figures(s: Summary) -> Iterator[tuple[str, str]]:
+    if s.jct_ns is None:
+        yield "Jobs", f"{s.jobs_completed:,} of {s.jobs:,} completed"
+    else:
+        figures = [duration(s.jct_ns) + (f" for the longest of {s.jobs:,}" if s.jobs > 1 else "")]
+        if s.jct_variation is not None:
+            figures.append(f"iterations vary by {s.jct_variation:.1%}")
+        if s.gpu_utilisation is not None:
+            figures.append(f"GPU utilisation {s.gpu_utilisation:.1%}")
+        yield "Job completion", ", ".join(figures)
+    if s.busbw_gbytes_per_s is not None:
+        yield (
+            "Bandwidth",
+            f"algbw {s.algbw_gbytes_per_s:.4g}, busbw {s.busbw_gbytes_per_s:.4g} GB/s",
+        )
+
+
 def _listing(label: str, lines: list[str], total: int) -> Iterator[tuple[str, str]]:
     more = [f"and {total - len(lines):,} more"] if total > len(lines) else []
     for index, line in enumerate(lines + more):
@@ -97,11 +123,18 @@ def describe(result: Result) -> Iterator[tuple[str, str]]:
     yield "Status", WHY_IT_ENDED.get(s.status, s.status)
     yield "Model", f"{s.solver} solver, {s.controller}, {s.profile} profile, seed {s.seed}"
     yield "Flows", f"{s.flows_completed:,} of {s.flows:,} completed, {size(s.bytes_delivered)}"
+    if s.jobs:
+        yield from _job_figures(s)
     if s.flows_completed:
         figures = (f"{k} {duration(s[f'fct_{k}_ns'])}" for k in ("mean", "p50", "p99", "max"))
         yield "Completion time", ", ".join(figures)
-        yield "Slowdown", f"mean {s.slowdown_mean:.2f}, p99 {s.slowdown_p99:.2f}"
+        if s.slowdown_mean is not None:
+            yield "Slowdown", f"mean {s.slowdown_mean:.2f}, p99 {s.slowdown_p99:.2f}"
         yield "Makespan", duration(s.makespan_ns)
+    yield "Throughput", _spaced(_core.format_rate(s.throughput_bps, 4))
+    if s.packet_latency_p50_ns is not None:
+        figures = (f"{k} {duration(s[f'packet_latency_{k}_ns'])}" for k in ("p50", "p99", "max"))
+        yield "Packet latency", ", ".join(figures)
     yield "ECN", _ecn(s)
     yield "PFC", _pfc(s)
     yield (
@@ -109,6 +142,8 @@ def describe(result: Result) -> Iterator[tuple[str, str]]:
         f"{s.drops:,} drops, {s.link_losses:,} on links; "
         f"{s.retransmitted_packets:,} packets resent, {s.timeouts:,} timeouts",
     )
+    if s.reordered_packets:
+        yield "Order", f"{s.reordered_packets:,} packets reordered, {s.late_packets:,} of them late"
     if s.drops:
         frames = result._columns("drops")["frames"]
         worst = [

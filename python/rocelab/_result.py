@@ -26,6 +26,11 @@ TABLES = (
     "pauses",
     "watchdog",
     "deadlocks",
+    "outages",
+    "jobs",
+    "iterations",
+    "collectives",
+    "telemetry",
     "fabric_series",
     "rate_series",
     "queue_series",
@@ -94,6 +99,31 @@ class Result:
     def deadlocks(self) -> "DataFrame":
         """The queues of each PFC deadlock, in the order in which they wait for each other."""
         return self._frame("deadlocks")
+
+    @cached_property
+    def outages(self) -> "DataFrame":
+        """Each time that a link went down."""
+        return self._frame("outages")
+
+    @cached_property
+    def jobs(self) -> "DataFrame":
+        """A row for each collective or training job."""
+        return self._frame("jobs")
+
+    @cached_property
+    def iterations(self) -> "DataFrame":
+        """Each iteration that all ranks of a job finished."""
+        return self._frame("iterations")
+
+    @cached_property
+    def collectives(self) -> "DataFrame":
+        """Each call of a collective by a group of ranks, with its algbw and busbw."""
+        return self._frame("collectives")
+
+    @cached_property
+    def telemetry(self) -> "DataFrame":
+        """Each switch that a packet of the chosen flows passed, with its latency and queue."""
+        return self._frame("telemetry")
 
     @cached_property
     def fabric_series(self) -> "DataFrame":

@@ -30,6 +30,14 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
+def checked_threads(threads: int, fluid: bool, job: Job) -> int:
+    if not 1 <= operator.index(threads) <= _core.most_threads:
+        raise _core.InputError(f"threads is {threads}, but must be from 1 to {_core.most_threads}")
+    if fluid and threads > 1:
+        job.warnings.append(f"threads is {threads}, but the fluid solver runs on one")
+    return int(threads)
+
+
 def is_fluid(solver: str) -> bool:
     if solver not in SOLVERS:
         raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
@@ -45,22 +53,30 @@ def job_of(scenario: "Scenario") -> Job:
 
 
 def run_job(
-    job: Job, solver: str, seed: int, progress: Callable[[float, float], bool] | None = None
+    job: Job,
+    solver: str,
+    seed: int,
+    threads: int = 1,
+    progress: Callable[[float, float], bool] | None = None,
 ) -> Result:
     fluid = is_fluid(solver)
+    threads = checked_threads(threads, fluid, job)
     with at_place(job.source):
-        found = _core.simulate(job.core, fluid, checked_seed(seed), progress)
+        found = _core.simulate(job.core, fluid, checked_seed(seed), threads, progress)
         return Result._from_core(found, job)
 
 
-def simulate(scenario: "Scenario", solver: str = "packet", seed: int = 1) -> Result:
-    """Runs a scenario on the "packet" or the "fluid" solver. One seed gives one result.
+def simulate(
+    scenario: "Scenario", solver: str = "packet", seed: int = 1, threads: int = 1
+) -> Result:
+    """Runs a scenario on the "packet" or the "fluid" solver. One seed gives one result,
+    on any number of `threads`.
 
     The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
     scenario is not valid; otherwise `result.summary["status"]` says why it ended.
     """
     job = job_of(scenario)
-    result = run_job(job, solver, seed)
     given_by_load = 0 if scenario._source is None else len(job.warnings)
+    result = run_job(job, solver, seed, threads)
     warn_of(result.warnings[given_by_load:])
     return result

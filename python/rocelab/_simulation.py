@@ -15,7 +15,7 @@ from . import _core
 from ._files import at_place
 from ._quantities import Quantity, time
 from ._result import Result
-from ._simulate import checked_seed, is_fluid, job_of, warn_of
+from ._simulate import checked_seed, checked_threads, is_fluid, job_of, warn_of
 from ._spec.fabric import Link
 from ._spec.scenario import Scenario
 from ._spec.traffic import Flow
@@ -53,13 +53,20 @@ class Simulation:
     one raises, the next call that advances goes on from there.
     """
 
-    def __init__(self, scenario: Scenario, solver: str = "packet", seed: int = 1) -> None:
+    def __init__(
+        self, scenario: Scenario, solver: str = "packet", seed: int = 1, threads: int = 1
+    ) -> None:
         fluid = is_fluid(solver)
         self._scenario, self._job = scenario, job_of(scenario)
         if scenario._source is None:
             warn_of(self._job.warnings)
         with at_place(self._job.source):
-            self._core = _core.start(self._job.core, fluid, checked_seed(seed))
+            self._core = _core.start(
+                self._job.core,
+                fluid,
+                checked_seed(seed),
+                checked_threads(threads, fluid, self._job),
+            )
         self._actions: list[tuple[int, int, Action]] = []
         self._scheduled = 0
         self._of_flows: dict[int, OnCompletion] = {}

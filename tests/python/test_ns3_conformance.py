@@ -16,6 +16,9 @@ SEEDS = {
     "websearch": 4,
     "alltoall400": 3,
     "websearch320": 3,
+    "hpcc_incast8": 1,
+    "timely_incast8": 1,
+    "dctcp_incast8": 1,
 }
 TOLERANCES = {"fct_mean_ns": 0.05, "fct_p99_ns": 0.12, "pfc_pause_events": 0.30}
 

@@ -53,15 +53,12 @@ inline std::filesystem::path input_path(Ns3Settings& settings, std::string_view 
     return path;
 }
 
-inline void read_nic(Ns3Settings& settings, NicConfig& nic) {
-    const int mode = settings.integer("CC_MODE", 1, 0, 1000);
-    require(mode == 1, "{}: CC_MODE is {}, but only 1 (DCQCN) is modelled",
-            settings.place("CC_MODE"), mode);
+inline Ns3Dcqcn::Params read_dcqcn(Ns3Settings& settings, Rate min_rate) {
     const auto period = [&](std::string_view key, double customary) {
         return std::floor(settings.number(key, customary, 1, 1e10)) * 1_us;
     };
     const Ns3Dcqcn::Params usual;
-    nic.cc = Ns3Dcqcn::Params{
+    return {
         .ewma_gain = settings.number("EWMA_GAIN", usual.ewma_gain, 0, 1),
         .alpha_resume_interval = period("ALPHA_RESUME_INTERVAL", 1),
         .rate_decrease_interval = period("RATE_DECREASE_INTERVAL", 4),
@@ -71,8 +68,64 @@ inline void read_nic(Ns3Settings& settings, NicConfig& nic) {
         .clamp_target_rate = settings.flag("CLAMP_TARGET_RATE", usual.clamp_target_rate),
         .rate_ai = settings.rate("RATE_AI", usual.rate_ai, 0_bps),
         .rate_hai = settings.rate("RATE_HAI", usual.rate_hai, 0_bps),
-        .min_rate = settings.rate("MIN_RATE", usual.min_rate, rocelab::detail::slowest_rate),
+        .min_rate = min_rate,
     };
+}
+
+inline void read_control(Ns3Settings& settings, Scenario& scenario) {
+    const int mode = settings.integer("CC_MODE", 1, 0, 1000);
+    const Rate min_rate =
+        settings.rate("MIN_RATE", Ns3Dcqcn::Params{}.min_rate, rocelab::detail::slowest_rate);
+    switch (mode) {
+        case 1: scenario.use(read_dcqcn(settings, min_rate)); break;
+        case 3:
+            scenario.use(Hpcc::Params{.target = settings.number("U_TARGET", 0.95, 0.01, 1),
+                                      .max_stage = settings.integer("MI_THRESH", 0, 0, 1000),
+                                      .rai = settings.rate("RATE_AI", 40_Mbps, 0_bps),
+                                      .min_rate = min_rate,
+                                      .fast_react = settings.flag("FAST_REACT", true)});
+            scenario.wire.ack = 88_B;
+            require(scenario.nic.window != Window::none, "{}: CC_MODE 3 (HPCC) needs HAS_WIN 1",
+                    settings.place("CC_MODE"));
+            break;
+        case 7:
+            scenario.use(Timely::Params{.rai = settings.rate("RATE_AI", 100_Mbps, 0_bps),
+                                        .rhai = settings.rate("RATE_HAI", 500_Mbps, 0_bps),
+                                        .min_rate = min_rate});
+            scenario.wire.header += 8_B;
+            break;
+        case 8:
+            scenario.use(Dctcp::Params{.g = settings.number("EWMA_GAIN", 1.0 / 16, 0, 1),
+                                       .rai = settings.rate("DCTCP_RATE_AI", 1_Gbps, 0_bps),
+                                       .min_rate = min_rate});
+            break;
+        default:
+            rocelab::detail::fail(
+                "{}: CC_MODE is {}, but only 1 (DCQCN), 3 (HPCC), 7 (TIMELY) and 8 (DCTCP) are "
+                "modelled",
+                settings.place("CC_MODE"), mode);
+    }
+}
+
+/// `LINK_DOWN t a b` fails a link t microseconds after 2 s, and routes follow at once.
+inline void read_link_down(Ns3Settings& settings, Scenario& scenario) {
+    scenario.switches.reroute_delay = 0_s;
+    settings.with("LINK_DOWN", [&](Ns3Settings::Values values) {
+        if (!values.empty() && to_number("LINK_DOWN", values[0]) == 0) return;
+        require(values.size() == 3, "LINK_DOWN takes a time and two nodes, not '{}'",
+                fmt::join(values, " "));
+        const auto node = [&](std::string_view text) {
+            return static_cast<NodeId>(to_integer("a node of LINK_DOWN", text, 0, limits::nodes));
+        };
+        const LinkDown fault{node(values[1]), node(values[2]),
+                             2_s + to_number("LINK_DOWN", values[0]) * 1_us};
+        fault.check(scenario.topology);
+        (void)scenario.topology.link_between(fault.a, fault.b);
+        scenario.faults.emplace_back(fault);
+    });
+}
+
+inline void read_nic(Ns3Settings& settings, NicConfig& nic) {
     nic.mtu =
         1.0 *
         settings.integer("PACKET_PAYLOAD_SIZE", 1000, 1, static_cast<int>(limits::mtu.value())) *
@@ -149,7 +202,10 @@ inline void warn_of_the_rest(Ns3Settings& settings, const Scenario& scenario, Wa
                                            key, fmt::join(values, " "), instead));
         });
     };
-    unless("LINK_DOWN", "0", "no link fails");
+    if (std::holds_alternative<Hpcc::Params>(scenario.nic.cc)) {
+        unless("MULTI_RATE", "0", "a flow has one rate, and not one for each hop");
+        unless("SAMPLE_FEEDBACK", "0", "every ACK counts");
+    }
     unless("ENABLE_TRACE", "0", "no packet trace is written");
     unless("L2_ACK_INTERVAL", "1", "every packet is acknowledged");
     unless("L2_BACK_TO_ZERO", "0", "a sender goes back to the first lost packet");
@@ -194,6 +250,8 @@ inline Ns3Case read_ns3(const std::filesystem::path& config) {
     scenario.traffic.emplace_back(read_ns3_flows(flow_file, scenario.topology, loaded.warnings));
 
     detail::read_nic(settings, scenario.nic);
+    detail::read_control(settings, scenario);
+    detail::read_link_down(settings, scenario);
     detail::read_ecn(settings, scenario);
     const Bytes buffer =
         settings.number("BUFFER_SIZE", 32, 1e-3, SharedBuffer::largest / 1_MiB) * 1_MiB;

@@ -56,7 +56,8 @@ struct Scenario {
     Telemetry telemetry{};
     Profile profile = Profile::rocev2;
 
-    /// Sets `nic.cc` and what goes with it: the window of HPCC and DCTCP, and HPCC's header.
+    /// Sets `nic.cc` and what goes with it: HPCC's header, and a window for it and DCTCP
+    /// unless there is one or the profile leaves that to its config.
     void use(const CongestionControl& cc) {
         const auto header = [](const CongestionControl& of) {
             return std::holds_alternative<Hpcc::Params>(of) ? Hpcc::header : 0_B;
@@ -64,7 +65,8 @@ struct Scenario {
         wire.header += header(cc) - header(nic.cc);
         wire.ack += header(cc) - header(nic.cc);
         nic.cc = cc;
-        if (header(cc) == 0_B && !std::holds_alternative<Dctcp::Params>(cc)) return;
+        const bool wants_window = header(cc) > 0_B || std::holds_alternative<Dctcp::Params>(cc);
+        if (!wants_window || profile == Profile::ns3 || nic.window != Window::none) return;
         nic.window = Window::largest_bdp;
         nic.scale_window = true;
     }

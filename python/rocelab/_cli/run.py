@@ -5,7 +5,6 @@ import json
 import time
 from pathlib import Path
 
-from .._core import InputError
 from .._describe import deadlock_cycles, describe, unfinished
 from .._files import replacing
 from .._job import Job
@@ -19,16 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", type=Path, help="a .toml file, or an ns-3 RDMA config.txt")
     parser.add_argument("--solver", choices=SOLVERS, default="packet")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
-    parser.add_argument("--threads", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument(
+        "--threads", type=int, default=1, metavar="N", help="of the packet solver; default: 1"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="write CSV files and a plot here")
 
 
 def main(options: argparse.Namespace) -> int:
-    if options.threads < 1:
-        raise InputError(f"--threads is {options.threads}, but must be at least 1")
     job = Job.read(options.scenario)
-    if options.threads > 1:
-        job.warnings.append(f"--threads is {options.threads}, but the solver runs on one thread")
+    already_said = len(job.warnings)
     terminal.warn(job.warnings)
     if options.out:
         with replacing(options.out):  # better to fail now than after the run
@@ -36,9 +34,9 @@ def main(options: argparse.Namespace) -> int:
 
     started = time.perf_counter()
     with terminal.progress() as progress:
-        result = run_job(job, options.solver, options.seed, progress)
+        result = run_job(job, options.solver, options.seed, options.threads, progress)
     elapsed = time.perf_counter() - started
-    terminal.warn(result.warnings[len(job.warnings) :])
+    terminal.warn(result.warnings[already_said:])
 
     if options.out:
         result.save(options.out)

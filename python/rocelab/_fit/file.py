@@ -43,7 +43,11 @@ def apply_fitted(path: Path, scenario: "Scenario", job: Job) -> None:
     fitted = read_section(FittedModel, path)
     job.core.nic.cc = fitted.model.dcqcn._over(None)
     nic = scenario.nic
-    if nic and (nic.cc == "none" or nic.connectx or (nic.dcqcn and nic.dcqcn.variant != "paper")):
+    if nic and (
+        nic.cc not in (None, "dcqcn")
+        or nic._given & {"connectx", "hpcc", "timely", "dctcp"}
+        or (nic.dcqcn and nic.dcqcn.variant != "paper")
+    ):
         job.warn("the fitted DCQCN settings have no effect, since nic names another controller")
     if {*fitted.free} & fitted.model.red._hints.keys():
         Ecn._read(fitted.model.red, None)._apply(job.core.switch.ecn)

@@ -84,9 +84,17 @@ def _read(hint: Any, value: Any, folder: Path | None) -> Any:
             _read(arguments[0], key, folder): _read_at(f".{key}", arguments[1], item, folder)
             for key, item in _table(value).items()
         }
-    if origin is Literal and keyword(value) not in arguments:
-        raise ValueError(f"must be one of {', '.join(arguments)}, not {shown(value)}")
-    return flag(value) if hint is bool else keyword(value)
+    if origin is not Literal:
+        return flag(value) if hint is bool else keyword(value)
+    if choice := _choice(value, arguments):
+        return choice
+    raise ValueError(f"must be one of {', '.join(arguments)}, not {shown(value)}")
+
+
+def _choice(value: object, choices: Iterable[str]) -> str | None:
+    """Takes `All_Reduce` for `allreduce`, and `GoBackN` for `go-back-n`."""
+    letters = keyword(value).replace("-", "")
+    return next((each for each in choices if each.replace("-", "") == letters), None)
 
 
 def _table(value: object) -> Mapping[Any, Any]:
@@ -108,10 +116,10 @@ def _read_section(kinds: list[type["Section"]], value: Any, folder: Path | None)
     by_name = {getattr(kind, tag): kind for kind in kinds}
     default = next(iter(by_name)) if tag == "variant" else None
     name = next((item for key, item in _table(value).items() if key_of(key) == tag), default)
-    if keyword(name) not in by_name:
+    if not (choice := _choice(name, by_name)):
         given = "missing" if name is None else shown(name)
         raise ValueError(f"{tag} is {given}, but must be one of {', '.join(by_name)}")
-    return by_name[keyword(name)]._read(value, folder)
+    return by_name[choice]._read(value, folder)
 
 
 def _dump(hint: Any, value: Any, folder: Path | None) -> Any:

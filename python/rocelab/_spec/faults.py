@@ -18,4 +18,44 @@ class PauseStorm(Section):
         return self._fill(_core.PauseStorm())
 
 
-Fault = PauseStorm
+class LinkDown(Section):
+    """The link between nodes `a` and `b` carries nothing for `duration`, or for ever."""
+
+    kind: Literal["link-down"] = "link-down"
+    a: Count
+    b: Count
+    start: Time | None = None
+    duration: Time | None = None
+
+    def _struct(self) -> _core.LinkDown:
+        return self._fill(_core.LinkDown())
+
+
+class LinkFlap(Section):
+    """The link between nodes `a` and `b` is `down` and then `up` for so long, `count` times."""
+
+    kind: Literal["link-flap"] = "link-flap"
+    a: Count
+    b: Count
+    start: Time | None = None
+    down: Time | None = None
+    up: Time | None = None
+    count: Count | None = None
+
+    def _struct(self) -> _core.LinkFlap:
+        return self._fill(_core.LinkFlap())
+
+
+class SwitchRestart(Section):
+    """All links of a switch are down for `duration`, or for ever."""
+
+    kind: Literal["switch-restart"] = "switch-restart"
+    node: Count
+    start: Time | None = None
+    duration: Time | None = None
+
+    def _struct(self) -> _core.SwitchRestart:
+        return self._fill(_core.SwitchRestart())
+
+
+Fault = PauseStorm | LinkDown | LinkFlap | SwitchRestart

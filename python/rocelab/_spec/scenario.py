@@ -7,10 +7,11 @@ from .._files import StrPath, at_place, refuse_overwriting
 from .._job import Job, is_toml
 from .._simulate import warn_of
 from .base import Section
+from .controllers import ACK_DRIVEN
 from .dcqcn import Ns3Dcqcn
 from .fabric import Fabric
 from .faults import Fault
-from .fields import Count, File, Time
+from .fields import Count, File, Hosts, Time
 from .nic import Nic
 from .switch import Switch
 from .toml import check_name, read_section, write_section
@@ -24,6 +25,18 @@ class Sampling(Section):
     samples: Count | None = None
     flows: Count | None = None
     ports: Count | None = None
+
+
+class Telemetry(Section):
+    """Up to `packets` of these `flows`, and of each that these `hosts` send, record their way."""
+
+    flows: Hosts | None = None
+    hosts: Hosts | None = None
+    packets: Count | None = None
+
+    def _check(self) -> None:
+        if not self.flows and not self.hosts:
+            raise InputError("give flows or hosts")
 
 
 class Scenario(Section):
@@ -40,6 +53,7 @@ class Scenario(Section):
     nic: Nic | None = None
     switch: Switch | None = None
     sampling: Sampling | None = None
+    telemetry: Telemetry | None = None
     traffic: tuple[Traffic, ...] | None = None
     faults: tuple[Fault, ...] | None = None
 
@@ -93,7 +107,10 @@ class Scenario(Section):
             self.switch._apply(job)
         if self.nic and self.nic.qos:  # they amend the switches' settings
             job.core.nic.qos = [host._struct(job) for host in self.nic.qos]
-        job.core.faults = [fault._struct() for fault in self.faults or ()]
+        if self.faults is not None:
+            job.core.faults = [fault._struct() for fault in self.faults]
+        if self.telemetry:
+            self.telemetry._fill(job.core.telemetry)
         if self.sampling:
             self.sampling._fill(job.core.sampling)
         if self.traffic is not None:
@@ -131,9 +148,11 @@ def load(path: StrPath) -> Scenario:
         job = scenario._job()
     else:
         job = Job.from_ns3(path)
-        knobs = Ns3Dcqcn._hints.keys() - {"variant"}
-        dcqcn = Ns3Dcqcn(**{name: getattr(job.core.nic.cc, name) for name in knobs})
-        scenario = Scenario(ns3_config=path, nic=Nic(dcqcn=dcqcn))
+        cc = job.core.nic.cc
+        kinds: dict[str, Any] = {"dcqcn": Ns3Dcqcn, **ACK_DRIVEN}
+        name, kind = next(item for item in kinds.items() if isinstance(cc, item[1]._struct))
+        knobs = {knob: getattr(cc, knob) for knob in kind._hints.keys() - {"variant"}}
+        scenario = Scenario(ns3_config=path, nic=Nic._read({name: kind(**knobs)}, None))
         vars(scenario)["_source"] = str(path)
     warn_of(job.warnings)
     return scenario

@@ -29,6 +29,7 @@ class Ecn(Section):
     kmax: Size | None = None
     pmax: Number | None = None
     by_speed: dict[Rate, Red] | None = None
+    fast_cnp: bool | None = None
 
     @classmethod
     def _expand(cls, shorthand: object) -> object:
@@ -44,7 +45,7 @@ class Ecn(Section):
             ecn.by_speed = {speed: red._fill(_core.Red()) for speed, red in self.by_speed.items()}
         elif ecn.by_speed:  # from an ns-3 or SONiC file, and what is set here goes before it
             ecn.by_speed = {
-                speed: self._fill(red, but=("enabled", "point", "priorities"))
+                speed: self._fill(red, but=("enabled", "point", "priorities", "fast_cnp"))
                 for speed, red in ecn.by_speed.items()
             }
 
@@ -137,9 +138,20 @@ class Switch(Section):
     ecn: Ecn | None = None
     qos: Qos | None = None
     latency: Time | None = None
+    balancing: Literal["ecmp", "flowlet", "spray", "adaptive"] | None = None
+    flowlet_gap: Time | None = None
+    reroute_delay: Time | None = None
 
     def _apply(self, job: Job) -> None:
-        switch = self._fill(job.core.switch, but=self._given - {"latency"})
+        switch = self._fill(job.core.switch, but=self._given - {"latency", "reroute_delay"})
+        if self.balancing:
+            switch.balancing.mode = getattr(_core.Balancing, self.balancing)
+        if self.flowlet_gap is not None:
+            switch.balancing.flowlet_gap = self.flowlet_gap
+            if self.balancing != "flowlet":
+                job.warn(
+                    "switch.flowlet_gap has no effect, since switch.balancing is not 'flowlet'"
+                )
         if self.asic:
             with at_place("switch"):
                 switch.buffer.cell = _core.Asic.named(self.asic).cell

@@ -4,6 +4,7 @@ from .. import _core
 from .._job import Job
 from .base import Section
 from .fields import Count, Dscp, File, Hosts, Number, Priority, Seed, Size, Time, UdpPort
+from .jobs import AnyCollective, Training
 
 
 class Pattern(Section):
@@ -66,7 +67,7 @@ class Poisson(Pattern):
     duration: Time | None = None
     flows: Count | None = None
     size: Size | None = None
-    sizes: Literal["web-search", "websearch"] | tuple[tuple[Size, Number], ...] | None = None
+    sizes: Literal["web-search"] | tuple[tuple[Size, Number], ...] | None = None
     sizes_file: File | None = None
     hosts: Hosts | None = None
     seed: Seed | None = None
@@ -96,4 +97,4 @@ class FlowFile(Section):
         job.warnings += _core.add_flow_file(job.core, self.path)
 
 
-Traffic = Flow | Incast | Permutation | Poisson | FlowFile
+Traffic = Flow | Incast | Permutation | Poisson | FlowFile | AnyCollective | Training
