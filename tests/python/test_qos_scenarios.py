@@ -50,7 +50,9 @@ def test_the_check_finds_a_planted_fault(mixed, changes, topic, place):
 
 def test_a_storm_that_pauses_nothing_gets_a_warning(mixed):
     with pytest.warns(rocelab.InputWarning, match=r"faults\[0\] pauses nothing"):
-        rocelab.simulate(mixed.replace({"faults": {"host": 8, "priority": 5}}))
+        rocelab.simulate(
+            mixed.replace({"faults": {"kind": "pause-storm", "host": 8, "priority": 5}})
+        )
 
 
 def test_the_remedy_mends_the_headroom(mixed):

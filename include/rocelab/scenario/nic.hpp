@@ -60,7 +60,7 @@ struct NicConfig {
     bool pause_acks = true;              ///< whether PFC holds back the NIC's ACKs
     bool share_by_qp = false;            ///< QPs take turns whatever their priority
     bool pace = true;                    ///< false sends at line rate whatever the controller says
-    std::optional<Time> nak_interval{};  ///< repeats the NAK for a gap; once only if left out
+    std::optional<Time> nak_interval{};  ///< repeats the NAK for a gap; go-back-N sends only one if left out
     Pacer::Params pacer{};
 
     /// The receiver's half of the congestion control; nothing if it sends no CNPs.

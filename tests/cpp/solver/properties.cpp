@@ -31,6 +31,9 @@ void check_same(const Result& a, const Result& b) {
     CHECK(a.drops == b.drops);
     CHECK(a.pauses == b.pauses);
     CHECK(a.watchdog == b.watchdog);
+    CHECK(a.jobs == b.jobs);
+    CHECK(a.collectives == b.collectives);
+    CHECK(a.telemetry == b.telemetry);
 }
 
 Scenario any_scenario(std::uint64_t seed) {
@@ -86,6 +89,24 @@ TEST_SUITE("properties") {
         check_same(alone, simulate(outer, {.progress = interleave}));
         CHECK(inner_runs > 0);
         CHECK(alone.flows != simulate(outer, {.seed = 2}).flows);
+    }
+
+    TEST_CASE("jobs end through balancing, outages and loss, the same in any window or slices") {
+        for (std::uint64_t seed = 0; seed < trials / 2; ++seed) {
+            CAPTURE(seed);
+            const Scenario scenario = RandomScenario(seed).eventful();
+            const Result usual = simulate(scenario);
+            REQUIRE(usual.summary.status == Status::completed);
+            for (const FlowResult& flow : usual.flows) CHECK(flow.bytes_delivered == flow.bytes);
+            check_same(usual, simulate(scenario, {}, seed % 2 == 0 ? 4us : Picoseconds(77ns)));
+
+            Simulation first = start(false, scenario, {.threads = 3});
+            first.advance_to(9us);
+            Simulation copy = first;
+            copy.run();
+            CHECK(copy.result().flows == usual.flows);
+            CHECK(copy.result().jobs == usual.jobs);
+        }
     }
 
     // With the longest window nearly every node runs in plain time order, as in a one-heap

@@ -79,6 +79,44 @@ public:
         return scenario;
     }
 
+    /// Adds a job, per-packet balancing, outages, other feedback and telemetry to either.
+    Scenario eventful() {
+        Scenario scenario = one_of({false, true}) ? lossless() : lossy();
+        scenario.nic.timeout = 200_us;
+        scenario.nic.retries = 1000;
+        scenario.use(
+            one_of<CongestionControl>({ConnectxDcqcn::Params{}, ConnectxDcqcn::Params{},
+                                       Hpcc::Params{}, Timely::Params{}, Dctcp::Params{}}));
+        SwitchConfig& switches = scenario.switches;
+        switches.ecn.fast_cnp = scenario.nic.notification() && one_of({false, true});
+        using enum Balancing;
+        switches.balancing = {one_of({ecmp, ecmp, flowlet, spray, adaptive}), 2_us};
+        if (one_of({false, true})) {
+            scenario.nic.recovery = Recovery::selective_repeat;
+            scenario.nic.reorder_wait = one_of({0_us, 5_us});
+        }
+        if (one_of({false, true})) {
+            const auto links = scenario.topology.links();
+            const Link& link = links[random_.below(links.size())];
+            scenario.faults.emplace_back(LinkFlap{link.a, link.b, 7_us, 30_us, 20_us, 2});
+            switches.reroute_delay = one_of({0_us, 3.3_us});
+        }
+        if (one_of({false, true})) scenario.telemetry = {.flows = {0, 1}, .packets = 5};
+
+        using enum Algorithm;
+        const Collective reduce{.size = 40.0 * scenario.nic.mtu,
+                                .algorithm = one_of({ring, tree, halving_doubling}),
+                                .qps_per_peer = one_of({1, 2})};
+        const Collective other{one_of({Operation::alltoall, Operation::broadcast}),
+                               9.0 * scenario.nic.mtu};
+        scenario.traffic.emplace_back(
+            Job{.steps = {{Compute{5_us, 0.5}, "compute"}, {reduce}, {other, "", {{"compute"}}}},
+                .placement = Placement::random,
+                .iterations = 2,
+                .jitter = 0.3});
+        return scenario;
+    }
+
 private:
     template <class T>
     T one_of(std::initializer_list<T> choices) {

@@ -34,14 +34,14 @@ struct Event {
 /// under way, which happens only on links shorter than a window.
 class Calendar {
 public:
-    /// `slots` is a power of two from 2 to 512.
+    /// `slots` is a power of two from 4 to 512.
     Calendar(NodeId nodes, Picoseconds window, std::uint32_t slots)
         : window_(static_cast<std::uint32_t>(window.count())),
           slot_mask_(slots - 1),
           horizon_(std::uint64_t{window_} * slots),
-          nodes_(nodes),
+          slots_(slots),
           words_((nodes + 63) / 64),
-          bins_(nodes_ * slots),
+          bins_(nodes * slots_),
           busy_(words_ * slots),
           alarms_(nodes, never) {}
 
@@ -69,7 +69,7 @@ public:
                 calendar_->post_to_heap(node_, time, packet);
                 return;
             }
-            packet.set_offset(static_cast<std::uint32_t>((time - opens_).count()));
+            packet.add_offset(static_cast<std::uint32_t>((time - opens_).count()));
             bin_->push(packet);
         }
 
@@ -102,17 +102,27 @@ public:
         }
     }
 
+    /// For this window and the next.
     void take_over_busy(Calendar& other) {
-        for (std::size_t word = slot_ * words_; word < (slot_ + 1) * words_; ++word)
-            busy_[word] |= std::exchange(other.busy_[word], 0);
+        for (const std::uint32_t ahead : {0U, 1U}) {
+            const std::size_t first = slot_in(ahead) * words_;
+            for (std::size_t word = first; word < first + words_; ++word)
+                busy_[word] |= std::exchange(other.busy_[word], 0);
+        }
     }
 
-    /// The nodes with work in this window. They are not listed again until they get more.
-    std::span<const NodeId> take_busy() {
+    /// The nodes with work in the next so many windows, of all or `among` some. They are not listed
+    /// again until they get more.
+    std::span<const NodeId> take_busy(std::uint32_t windows, std::span<const std::uint64_t> among) {
         visits_.clear();
         for (std::size_t word = 0; word < words_; ++word) {
-            for (auto bits = std::exchange(busy_[slot_ * words_ + word], 0); bits != 0;
-                 bits &= bits - 1) {
+            const std::uint64_t wanted = among.empty() ? ~std::uint64_t{0} : among[word];
+            std::uint64_t bits = 0;
+            for (std::uint32_t ahead = 0; ahead < windows; ++ahead) {
+                std::uint64_t& busy = busy_[slot_in(ahead) * words_ + word];
+                bits |= std::exchange(busy, busy & ~wanted) & wanted;
+            }
+            for (; bits != 0; bits &= bits - 1) {
                 visits_.push_back(static_cast<NodeId>(64 * word) +
                                   static_cast<NodeId>(std::countr_zero(bits)));
             }
@@ -120,13 +130,17 @@ public:
         return visits_;
     }
 
-    /// A node's arrivals in this window.
-    PacketList& bin(NodeId node) { return bins_[slot_ * nodes_ + node]; }
+    /// A node's arrivals in this window, or in one so many `ahead`.
+    PacketList& bin(NodeId node, std::uint32_t ahead = 0) { return bins_[node * slots_ + slot_in(ahead)]; }
 
-    /// The two that most packets sent now will land in.
+    /// Those that most packets sent now will land in.
     void prefetch_bins(NodeId node) const {
-        prefetch_line(&bins_[((slot_ + 1) & slot_mask_) * nodes_ + node]);
-        prefetch_line(&bins_[((slot_ + 2) & slot_mask_) * nodes_ + node]);
+        for (const std::uint32_t ahead : {1U, 3U}) prefetch_line(&bins_[node * slots_ + slot_in(ahead)]);
+    }
+
+    /// And then where in them the next will lie.
+    void prefetch_bin_ends(NodeId node) const {
+        for (const std::uint32_t ahead : {1U, 2U, 3U}) bins_[node * slots_ + slot_in(ahead)].prefetch_end();
     }
 
     /// The events of this window at nodes that have a short link.
@@ -155,22 +169,21 @@ public:
         const std::int64_t index = time / window();
         start_ = index * window();
         slot_ = static_cast<std::uint32_t>(index) & slot_mask_;
-        while (later_.next() < end()) {
+        while (later_.next() < end() + window()) {
             const Event event = later_.pop();
+            const auto ahead = static_cast<std::uint32_t>((event.time - start_).count());
             if (!event.is_wake) {
-                drop_in_bin(event.node, static_cast<std::uint32_t>((event.time - start_).count()),
-                            event.packet);
+                drop_in_bin(event.node, ahead, event.packet);
             } else if (event.time == alarms_[event.node]) {
                 alarms_[event.node] = never;
-                mark_busy(slot_, event.node);
+                mark_busy(slot_at(ahead), event.node);
             }
         }
     }
 
 private:
-    [[nodiscard]] std::size_t slot_at(std::uint32_t ahead) const {
-        return (slot_ + ahead / window_) & slot_mask_;
-    }
+    [[nodiscard]] std::size_t slot_in(std::uint32_t windows) const { return (slot_ + windows) & slot_mask_; }
+    [[nodiscard]] std::size_t slot_at(std::uint32_t ahead) const { return slot_in(ahead / window_); }
 
     void mark_busy(std::size_t slot, NodeId node) {
         busy_[slot * words_ + node / 64] |= std::uint64_t{1} << (node % 64);
@@ -179,11 +192,11 @@ private:
     PacketList& open_bin(NodeId node, std::uint32_t ahead) {
         const std::size_t slot = slot_at(ahead);
         mark_busy(slot, node);
-        return bins_[slot * nodes_ + node];
+        return bins_[node * slots_ + slot];
     }
 
     void drop_in_bin(NodeId node, std::uint32_t ahead, Packet packet) {
-        packet.set_offset(ahead % window_);
+        packet.add_offset(ahead % window_);
         open_bin(node, ahead).push(packet);
     }
 
@@ -196,10 +209,10 @@ private:
     std::uint32_t slot_ = 0;
     std::uint32_t slot_mask_;
     std::uint64_t horizon_;
-    std::size_t nodes_;
+    std::size_t slots_;
     std::size_t words_;
-    std::vector<PacketList> bins_;     // by slot, then node
-    std::vector<std::uint64_t> busy_;  // a bit for each bin
+    std::vector<PacketList> bins_;     // by node, then slot
+    std::vector<std::uint64_t> busy_;  // by slot, a bit for each node
     std::vector<Picoseconds> alarms_;  // each node's earliest wake-up in `later_`
     std::vector<NodeId> visits_;
     TimerHeap<Event> later_;

@@ -41,6 +41,7 @@ public:
 
     [[nodiscard]] Picoseconds free_at() const { return link_.free_at(); }
     [[nodiscard]] bool has_packet_ready() const { return !(backlog_ - paused_).empty(); }
+    [[nodiscard]] NodeId peer() const { return link_.peer(); }
     [[nodiscard]] Queues paused() const { return paused_; }
     [[nodiscard]] Queues backlog() const { return backlog_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
@@ -59,7 +60,6 @@ public:
             fifo(queue).for_each([&](Packet packet) { visit(queue, packet); });
     }
 
-    /// In a large fabric, a port has left the cache since its last window.
     void prefetch(int queue) const {
         prefetch_line(this);
         prefetch_line(&fifo(queue));

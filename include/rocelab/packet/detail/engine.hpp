@@ -25,7 +25,7 @@ public:
         : nodes_(plan, routes, windows.length, models, std::move(controller)),
           shards_(plan, routes, windows, threads),
           commons_{std::move(routes), {}, Traces(shards_.all().size())},
-          far_from_cache_(plan.ports().all().size() > 1000) {
+ sides_(windows.sides) {
         // A timeout could then be set and end its flow within one window, unforeseen.
         const bool hasty = flows().timeout < windows.length;
         for (NodeId node = 0; node < plan.topology().nodes(); ++node) {
@@ -62,6 +62,11 @@ public:
         while (now_ < until && budget_ > 0) {
             const Picoseconds end = std::min(until, calendar.end());
             const bool merges = has_short_links_ || flows().listening || !watched_.empty();
+            if (!merges && !sides_[0].empty() && now_ == calendar.start() && shards_.next_work() < calendar.end() &&
+                now_ + 2 * calendar.window() <= std::min(until, due)) {
+                take_turns(std::min(until, due));
+                continue;
+            }
             if (merges ? !run_merged(end, due) : end > due) break;
             const std::span<const NodeId> busy = shards_.take_busy();
             run_window(busy, end);
@@ -91,8 +96,22 @@ private:
         Picoseconds wake = never;  // within the window
     };
 
+    /// Where every link joins the two sides, one side can run until a window past the other. So they
+    /// leapfrog, and each visit covers two windows. They end level, no later than `until`.
+    void take_turns(Picoseconds until) {
+        const Picoseconds window = shards_.calendar().window();
+        run_window(shards_.take_busy(1, sides_[0]), now_ + window);
+        for (std::size_t side = 1;; side = 1 - side) {
+            const bool goes_on = now_ + 2 * window <= until && budget_ > 0 && shards_.next_work() < now_ + 2 * window;
+            const std::uint32_t windows = goes_on ? 2 : 1;
+            run_window(shards_.take_busy(windows, sides_[side]), now_ + windows * window);
+            shards_.move_to(now_ += window);
+            if (!goes_on) break;
+        }
+    }
+
     void run_window(std::span<const NodeId> busy, Picoseconds end) {
-        // With fewer packets than this in the last window, threads would cost more than they save.
+        // With fewer packets than this in a window, threads would cost more than they save.
         constexpr std::int64_t worth_sharing = 256;
         const std::span<Network> networks = shards_.all();
         if (networks.size() == 1) {
@@ -103,29 +122,44 @@ private:
                 visit_all(networks[shard].visits, end, networks[shard]);
                 networks[shard].visits.clear();
             };
-            if (last_work_ >= worth_sharing) {
+            if (last_work_ + work_before_ >= 2 * worth_sharing) {
                 crew_.run(networks.size(), visit_own);
             } else {
                 for (std::size_t shard = 0; shard < networks.size(); ++shard) visit_own(shard);
             }
         }
-        last_work_ = 0;
+        work_before_ = std::exchange(last_work_, 0);
         for (Network& network : networks) last_work_ += std::exchange(network.work, 0);
         budget_ -= last_work_;
     }
 
-    [[gnu::noinline]] void visit_all(std::span<const NodeId> nodes, Picoseconds end,
-                                     Network& network) {
-        for (std::size_t index = 0; index < nodes.size(); ++index) {
-            if (far_from_cache_ && index + 2 < nodes.size())
-                nodes_.prefetch(nodes[index + 1], nodes[index + 2], network.calendar);
-            visit(nodes[index], end, network);
+    [[gnu::noinline]] void visit_all(std::span<const NodeId> nodes, Picoseconds end, Network& network) {
+        Calendar& calendar = network.calendar;
+        const std::uint32_t windows = end > calendar.end() ? 2 : 1;
+        const std::size_t lead = network.far_from_cache && nodes.size() > 8 ? 3 : 0;
+        const auto at = [&](std::size_t index, auto action) {
+            if (index < nodes.size()) action(nodes[index]);
+        };
+        for (std::size_t index = 0; index < nodes.size() + lead; ++index) {
+            if (lead == 0) {
+                visit(nodes[index], shards_.collect(nodes[index], windows), end, network);
+                continue;
+            }
+            at(index, [&](NodeId node) {
+                shards_.prefetch_bins(node);
+                nodes_.prefetch_node(node);
+            });
+            at(index - 1, [&](NodeId node) {
+                shards_.prefetch_arrivals(node, windows);
+                nodes_.prefetch_tables(node);
+            });
+            at(index - 2, [&](NodeId node) { nodes_.prefetch_state(node, shards_.collect(node, windows).packets(), network); });
+            at(index - 3, [&](NodeId node) { visit(node, calendar.bin(node), end, network); });
         }
     }
 
-    void visit(NodeId node, Picoseconds end, Network& network) {
+    void visit(NodeId node, PacketList& bin, Picoseconds end, Network& network) {
         Calendar& calendar = network.calendar;
-        PacketList& bin = shards_.collect(node);
         network.work += std::ssize(bin.packets()) + 1;
         if (end < calendar.end()) [[unlikely]] {
             PacketList& due = network.due;
@@ -185,7 +219,7 @@ private:
             Picoseconds& wake = merging_[event.node].wake;
             if (event.is_wake && event.time != wake) continue;
             if (event.is_wake) wake = never;
-            event.packet.set_offset(
+            event.packet.add_offset(
                 static_cast<std::uint32_t>((event.time - calendar.start()).count()));
             const std::span<Packet> arrivals(&event.packet, event.is_wake ? 0 : 1);
             wake_merged(event.node, nodes_.run(event.node, arrivals,
@@ -207,8 +241,8 @@ private:
     Nodes<Models, Controller> nodes_;
     Shards shards_;
     Commons commons_;
+    std::array<std::vector<std::uint64_t>, 2> sides_;
     std::vector<Merging> merging_;  // by node
-    bool far_from_cache_;           // whether nodes leave the cache between their visits
     bool has_short_links_ = false;
     bool opened_ = false;
     std::vector<NodeId> watched_;  // hosts that are merged for this window only
@@ -216,6 +250,7 @@ private:
     Picoseconds merged_clock_{};
     std::int64_t budget_ = 0;
     std::int64_t last_work_ = 0;
+    std::int64_t work_before_ = 0;
     Crew crew_;
 };
 

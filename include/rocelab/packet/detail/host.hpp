@@ -57,8 +57,20 @@ public:
         note(ports_[sender.port]);
     }
 
-    void prefetch() const {
+    void prefetch_ports() const {
         for (const Port& port : ports_) port.prefetch();
+    }
+
+    /// Of the first few arrivals, since most hosts have few flows at a time.
+    void prefetch_flows(std::span<const Packet> arrivals, const Flows& flows,
+                        const Network& network) const {
+        for (const Port& port : ports_) port.prefetch_packets(network.calendar);
+        for (const Packet packet : arrivals.first(std::min<std::size_t>(arrivals.size(), 4))) {
+            if (packet.kind() == Kind::pause) continue;
+            const std::uint32_t flow = Routes::flow_of(network.steps()[packet.step()]);
+            packet.kind() == Kind::data ? prefetch_line(&flows.receivers[flow])
+                                        : prefetch_lines(std::span(&flows.senders[flow], 1));
+        }
     }
 
     [[nodiscard]] Picoseconds next_event() const { return next_event_; }
@@ -249,23 +261,21 @@ private:
         const std::int64_t in_order =
             buffer.take(psn, flows.receivers[flow].responder.expected(), deadline);
         for (std::int64_t count = 0; count < in_order; ++count) accept(now, flow, flows, network);
-        if (buffer.has_gap() && !std::exchange(buffer.timer_set, true))
-            set_timer(deadline, gap_overdue, flow);
+        if (!buffer.has_gap()) return true;
+        if (buffer.asks_again(now, flows.receivers[flow].responder.expected(), flows.nak_interval))
+            ask_for_overdue(now, flow, flows, network);
+        if (!std::exchange(buffer.timer_set, true)) set_timer(deadline, gap_overdue, flow);
         return in_order > 0;
     }
 
     /// With selective repeat, a NAK names one missing packet and acknowledges nothing.
-    void on_gap_timer(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
+    Picoseconds ask_for_overdue(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
         const Receiver& receiver = flows.receivers[flow];
-        ReorderBuffer& buffer = flows.reorder_buffers[flow];
-        const Picoseconds next =
-            buffer.ask_for_overdue(now, receiver.responder.expected(), [&](std::int64_t psn) {
-                const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame,
-                                 receiver.route, psn);
-                ports_[receiver.port].reply(now, receiver.queue, nak, network);
-            });
-        buffer.timer_set = next != never;
-        set_timer(next, gap_overdue, flow);
+        return flows.reorder_buffers[flow].ask_for_overdue(now, receiver.responder.expected(), [&](std::int64_t psn) {
+            const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame, receiver.route, psn);
+            ports_[receiver.port].reply(now, receiver.queue, nak, network);
+            note(ports_[receiver.port]);
+        });
     }
 
     void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
@@ -377,7 +387,12 @@ private:
                 network.jobs->on_timer(subject, now, outlet);
                 break;
             }
-            case gap_overdue: on_gap_timer(now, subject, flows, network); break;
+            case gap_overdue: {
+                const Picoseconds next = ask_for_overdue(now, subject, flows, network);
+                flows.reorder_buffers[subject].timer_set = next != never;
+                set_timer(next, gap_overdue, subject);
+                break;
+            }
             case cnp_due: {
                 const auto& receiver = flows.receivers[subject];
                 Packet cnp(Kind::cnp, flows.nic.cnp_priority, flows.cnp_frame, receiver.route, 0);

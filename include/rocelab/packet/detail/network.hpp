@@ -32,7 +32,8 @@ struct alignas(64) Network {
     Calendar calendar;
     ArrivalSorter sorter;
     std::uint32_t shard = 0;
-    Commons* commons = nullptr;  ///< set anew whenever the engine advances, as is the next
+    bool far_from_cache = false;  ///< whether nodes leave the cache between their visits
+    Commons* commons = nullptr;   ///< set anew whenever the engine advances, as is the next
     JobRunner* jobs = nullptr;
 
     std::vector<NodeId> visits{};  ///< in this window

@@ -34,7 +34,14 @@ public:
     void prefetch() const {
         prefetch_line(this);
         link_.prefetch();
-        prefetch_line(&arbiter_);
+        arbiter_.prefetch(usual_queue);
+        prefetch_line(&replies_[usual_queue]);
+    }
+
+    void prefetch_packets(const Calendar& calendar) const {
+        arbiter_.prefetch_seats();
+        replies_[usual_queue].prefetch();
+        calendar.prefetch_bins(link_.peer());
     }
 
     void open(Picoseconds now, std::uint32_t flow, Sender& sender) {
@@ -261,6 +268,8 @@ private:
         }
         return packet;
     }
+
+    static constexpr std::size_t usual_queue = Service{}.priority;  // to prefetch
 
     Picoseconds next_attempt_ = never;
     Picoseconds pause_frame_due_ = never;

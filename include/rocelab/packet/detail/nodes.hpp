@@ -60,14 +60,19 @@ public:
                                : host(node).run(arrivals, end, flows, network);
     }
 
-    /// Starts loading the next two nodes: what the first points to, and the second itself.
-    void prefetch(NodeId next, NodeId after, Calendar& calendar) const {
-        const std::span<const Packet> arrivals = calendar.bin(next).packets();
-        prefetch_lines(arrivals.first(std::min<std::size_t>(arrivals.size(), 64)));
-        is_switch(next) ? switch_at(next).prefetch(arrivals.size()) : host(next).prefetch();
-        prefetch_line(&calendar.bin(after));
-        is_switch(after) ? prefetch_lines(std::span(&switch_at(after), 1))
-                         : prefetch_line(&host(after));
+    /// In a large fabric a node has left the cache since its last window. These three are called
+    /// in turn as its visit nears, and each starts loading what the one before has let it find.
+    void prefetch_node(NodeId node) const {
+        is_switch(node) ? prefetch_lines(std::span(&switch_at(node), 1))
+                        : prefetch_line(&host(node));
+    }
+    void prefetch_tables(NodeId node) const {
+        is_switch(node) ? switch_at(node).prefetch_tables() : host(node).prefetch_ports();
+    }
+    void prefetch_state(NodeId node, std::span<const Packet> arrivals,
+                        const Network& network) const {
+        is_switch(node) ? switch_at(node).prefetch_ports(arrivals, network)
+                        : host(node).prefetch_flows(arrivals, flows, network);
     }
 
 private:

@@ -81,8 +81,7 @@ public:
     void set_port(std::uint32_t port) {
         word_ = (word_ & ((1U << port_at) - 1)) | std::uint64_t{port} << port_at;
     }
-    /// Once, after `set_port`.
-    void set_offset(std::uint32_t offset) { word_ |= std::uint64_t{offset} << offset_at; }
+    void add_offset(std::uint32_t offset) { word_ += std::uint64_t{offset} << offset_at; }
 
 private:
     static constexpr int mark_at = 14;

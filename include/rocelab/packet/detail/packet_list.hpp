@@ -21,12 +21,14 @@ public:
         storage_[size_++] = packet;
     }
 
+    void prefetch_end() const { prefetch_line(storage_.data() + size_); }
     void clear() { size_ = 0; }
 
-    void take_all(PacketList& other) {
-        if (other.empty()) return;
+    /// `other` is of a window that starts `later`.
+    void take_all(PacketList& other, std::uint32_t later) {
         while (size_ + other.size_ > capacity_) grow();
-        std::ranges::copy(other.packets(), storage_.begin() + size_);
+        Packet* next = storage_.data() + size_;
+        for (const Packet packet : other.packets()) (*next++ = packet).add_offset(later);
         size_ += std::exchange(other.size_, 0);
     }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <rocelab/core/detail/prefetch.hpp>
 #include <rocelab/packet/detail/bit_set.hpp>
 #include <rocelab/packet/detail/timer_heap.hpp>
 #include <rocelab/qos/scheduler.hpp>
@@ -42,6 +43,11 @@ public:
     }
 
     [[nodiscard]] std::uint32_t flow(Seat seat) const { return flows_[place_of(seat)]; }
+    void prefetch(std::size_t queue) const {
+        rocelab::detail::prefetch_line(this);
+        rocelab::detail::prefetch_line(&lanes_[queue]);
+    }
+    void prefetch_seats() const { rocelab::detail::prefetch_line(flows_.data()); }
     [[nodiscard]] Queues ready() const { return ready_; }
     [[nodiscard]] bool is_alone(Seat seat) const { return lane_of(seat).ready.size() == 1; }
     [[nodiscard]] Picoseconds next_wake() const { return asleep_.next(); }

@@ -32,6 +32,7 @@ public:
 
     void prefetch() const {
         rocelab::detail::prefetch_line(items_.data() + (head_ & (capacity_ - 1)));
+        rocelab::detail::prefetch_line(items_.data() + ((head_ + 4) & (capacity_ - 1)));
         rocelab::detail::prefetch_line(items_.data() + (tail_ & (capacity_ - 1)));
     }
 

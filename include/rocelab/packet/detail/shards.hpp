@@ -22,16 +22,14 @@ public:
         while (std::ssize(networks_) < count) {
             networks_.push_back(
                 {.calendar = Calendar(plan.topology().nodes(), windows.length, windows.slots),
-                 .sorter = ArrivalSorter(windows.length),
-                 .shard = static_cast<std::uint32_t>(networks_.size())});
+                 .sorter = ArrivalSorter(windows.sides[0].empty() ? windows.length : 2 * windows.length),
+                 .shard = static_cast<std::uint32_t>(networks_.size()),
+                 .far_from_cache = plan.ports().all().size() > 1000});
         }
         for (NodeId node = 0; node < owners_.size(); ++node) {
             if (windows.merged[node]) owners_[node] = 0;
         }
-        for (const PortEnd& end : plan.ports().all()) {
-            if (owners_[end.peer] != owners_[end.node])
-                feeders_[end.node] |= std::uint64_t{1} << owners_[end.peer];
-        }
+        for (const PortEnd& end : plan.ports().all()) feeders_[end.node] |= std::uint64_t{1} << owners_[end.peer];
     }
 
     std::span<Network> all() { return networks_; }
@@ -54,19 +52,29 @@ public:
         return first;
     }
 
-    /// The nodes with work in this window. They are not listed again until they get more.
-    std::span<const NodeId> take_busy() {
+    /// As `Calendar::take_busy`, for one or two windows.
+    std::span<const NodeId> take_busy(std::uint32_t windows = 1, std::span<const std::uint64_t> among = {}) {
         for (Network& other : all().subspan(1)) calendar().take_over_busy(other.calendar);
-        return calendar().take_busy();
+        return calendar().take_busy(windows, among);
     }
 
-    /// A node's arrivals in this window, from all shards.
-    PacketList& collect(NodeId node) {
+    /// A node's arrivals from all shards, in the next one or two windows.
+    PacketList& collect(NodeId node, std::uint32_t windows = 1) {
         PacketList& bin = of(node).calendar.bin(node);
-        for (std::uint64_t feeders = feeders_[node]; feeders != 0; feeders &= feeders - 1)
-            bin.take_all(
-                networks_[static_cast<std::size_t>(std::countr_zero(feeders))].calendar.bin(node));
+        const auto window = static_cast<std::uint32_t>(calendar().window().count());
+        for_each_bin(node, windows, [&](PacketList& other, std::uint32_t ahead) {
+            if (&other != &bin) bin.take_all(other, ahead * window);
+        });
         return bin;
+    }
+
+    void prefetch_bins(NodeId node) {
+        for_each_bin(node, 2, [](PacketList& bin, std::uint32_t) { prefetch_line(&bin); });
+    }
+    void prefetch_arrivals(NodeId node, std::uint32_t windows) {
+        for_each_bin(node, windows, [](PacketList& bin, std::uint32_t) {
+            prefetch_lines(bin.packets().first(std::min<std::size_t>(bin.packets().size(), 64)));
+        });
     }
 
     void move_to(Picoseconds time) {
@@ -80,9 +88,16 @@ public:
     }
 
 private:
+    void for_each_bin(NodeId node, std::uint32_t windows, auto visit) {
+        for (std::uint64_t feeders = feeders_[node]; feeders != 0; feeders &= feeders - 1) {
+            Calendar& calendar = networks_[static_cast<std::size_t>(std::countr_zero(feeders))].calendar;
+            for (std::uint32_t ahead = 0; ahead < windows; ++ahead) visit(calendar.bin(node, ahead), ahead);
+        }
+    }
+
     std::vector<Network> networks_;
     std::vector<std::uint8_t> owners_;
-    std::vector<std::uint64_t> feeders_;  // by node, the other shards that send to it
+    std::vector<std::uint64_t> feeders_;  // by node, the shards that send to it
 };
 
 }

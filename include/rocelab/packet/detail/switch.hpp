@@ -47,17 +47,31 @@ public:
         unsurveyed_ += arrivals.size();
         if (!arrivals.empty()) usual_priority_ = arrivals.front().priority();
         if constexpr (has_standard_buffer) {
-            if (is_calm(arrivals, end)) return run_port_by_port(arrivals, end, network);
+            if (is_calm(arrivals, end, end > network.calendar.end() ? 2 : 1)) return run_port_by_port(arrivals, end, network);
         }
         return run_in_order(arrivals, end, network);
     }
 
-    void prefetch(std::size_t arrivals) const {
-        if (2 * arrivals < ports()) return;
+    void prefetch_tables() const {
+        if (ports() > 128) return;
         prefetch_lines(std::span(states_));
         prefetch_lines(std::span(busy_));
+    }
+
+    void prefetch_ports(std::span<const Packet> arrivals, const Network& network) const {
+        if (arrivals.size() >= 2 * ports()) {
+            for (const auto& port : ports_) port.prefetch(usual_priority_);
+        } else {
+            for (const std::uint32_t index : busy()) ports_[index].prefetch(usual_priority_);
+            for (const Packet packet : arrivals) {
+                const std::uint32_t step =
+                    packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
+                if (step < Routes::arrival) ports_[step].prefetch(usual_priority_);
+            }
+        }
+        if (4 * (arrivals.size() + busy_count_) < ports()) return;
         if constexpr (has_standard_buffer) Lookahead::prefetch(buffer_, usual_priority_);
-        for (const auto& port : ports_) port.prefetch(usual_priority_);
+        if (in_order_) departures_.prefetch();
     }
 
     [[nodiscard]] NodeId node() const { return node_; }
@@ -109,7 +123,7 @@ private:
             rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
     }
 
-    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end) const {
+    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end, int windows) const {
         // The test costs time in the port count, which a few packets would not repay.
         if (arrivals.size() < 2 + ports() / 8 || pfc_.next_timer() < end ||
             owed_pause_frames_ > 0 || pfc_.has_storm() ||
@@ -122,7 +136,7 @@ private:
             pause_frames |= packet.pause_bit();
         }
         return pause_frames == 0 &&
-               Lookahead::can_absorb(buffer_, std::ssize(arrivals), bytes, burst_bytes_);
+               Lookahead::can_absorb(buffer_, std::ssize(arrivals), bytes, windows * burst_bytes_);
     }
 
     void list(std::uint32_t index) {
@@ -131,6 +145,23 @@ private:
     }
     [[nodiscard]] std::span<const std::uint32_t> busy() const {
         return {busy_.data(), busy_count_};
+    }
+
+    void unlist_idle() {
+        std::uint32_t kept = 0;
+        for (const std::uint32_t index : busy()) {
+            busy_[kept] = index;
+            kept += (states_[index].listed = departures_.time_of(index) != never) ? 1U : 0U;
+        }
+        busy_count_ = kept;
+    }
+
+    void prefetch_packets(const Network& network) const {
+        if (!network.far_from_cache) return;
+        for (const std::uint32_t index : busy())
+            ports_[index].prefetch_packets(usual_priority_, network.calendar);
+        for (const std::uint32_t index : busy())
+            network.calendar.prefetch_bin_ends(ports_[index].peer());
     }
 
     [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals,
@@ -146,8 +177,7 @@ private:
         for (const std::uint32_t index :
              network.sorter.split(arrivals, ports(), !steering_.empty(), egress))
             list(index);
-        for (const std::uint32_t index : busy())
-            ports_[index].prefetch_packets(usual_priority_, network.calendar);
+        prefetch_packets(network);
         Picoseconds next = pfc_.next_timer();
         std::uint32_t kept = 0;
         for (const std::uint32_t index : busy()) {
@@ -169,9 +199,13 @@ private:
         if (!std::exchange(in_order_, true)) {
             for (const std::uint32_t index : busy()) plan_departure(index);
         }
-        if (arrivals.size() >= ports()) {
-            for (const auto& port : ports_)
-                port.prefetch_packets(usual_priority_, network.calendar);
+        if (network.far_from_cache && arrivals.size() > 1) {
+            for (const Packet packet : arrivals) {
+                const std::uint32_t step =
+                    packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
+                if (step < Routes::arrival) list(step);
+            }
+            prefetch_packets(network);
         }
         for (const Packet packet : network.sorter.sort(arrivals)) {
             const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
@@ -180,6 +214,7 @@ private:
                 notify(now, packet, network);
         }
         catch_up(end, network);
+        if (network.far_from_cache && arrivals.size() > 1) unlist_idle();
         return next_event();
     }
 

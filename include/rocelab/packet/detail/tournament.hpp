@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <rocelab/core/detail/prefetch.hpp>
 #include <rocelab/packet/detail/timer_heap.hpp>
 #include <vector>
 
@@ -17,6 +18,11 @@ public:
           nodes_(2 * leaves_, Timer{never, 0}) {}
 
     [[nodiscard]] Timer first() const { return nodes_[1]; }
+
+    [[nodiscard]] Picoseconds time_of(std::uint32_t port) const {
+        return nodes_[leaves_ + port].time;
+    }
+    void prefetch() const { rocelab::detail::prefetch_lines(std::span(nodes_)); }
 
     void set(std::uint32_t port, Picoseconds time) {
         std::int64_t best = time.count();

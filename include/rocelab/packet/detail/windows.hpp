@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <limits>
 #include <rocelab/packet/detail/packet.hpp>
-#include <rocelab/scenario/detail/plan.hpp>
+#include <rocelab/scenario/detail/tiers.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::packet::detail {
@@ -19,10 +20,13 @@ struct Windows {
     static_assert(longest.count() < 1 << Packet::offset_bits);
 
     Picoseconds length{};
-    std::uint32_t slots = 2;
+    std::uint32_t slots = 4;
     /// The nodes with a link shorter than a window. They cannot take a window's arrivals in one
     /// batch, and run in merged time order instead.
     std::vector<bool> merged;
+    /// Two sets of nodes, a bit each, such that every link joins one to the other. Empty if the
+    /// fabric has none, or if they cannot take turns.
+    std::array<std::vector<std::uint64_t>, 2> sides{};
 };
 
 /// The latency of each node's shortest link, up to the longest window.
@@ -67,10 +71,23 @@ inline Picoseconds cheapest_window(const Plan& plan) {
     return best;
 }
 
+inline void find_sides(const Plan& plan, Windows& windows) {
+    const std::vector<std::uint32_t> tiers = rocelab::detail::node_tiers(plan);
+    const auto is_level = [&](const PortEnd& end) { return tiers[end.node] == tiers[end.peer]; };
+    if (2 * windows.length > Windows::longest || std::ranges::count(windows.merged, true) > 0 ||
+        std::ranges::any_of(plan.ports().all(), is_level))
+        return;
+    windows.sides.fill(std::vector<std::uint64_t>((tiers.size() + 63) / 64));
+    for (std::size_t node = 0; node < tiers.size(); ++node)
+        windows.sides[tiers[node] % 2][node / 64] |= std::uint64_t{1} << (node % 64);
+}
+
 inline Windows make_windows(const Plan& plan, Picoseconds length) {
-    Windows windows{.length = length, .slots = 2, .merged = {}};
+    Windows windows{.length = length, .merged = {}};
     for (const Picoseconds latency : shortest_latencies(plan))
         windows.merged.push_back(latency < length);
+
+    find_sides(plan, windows);
 
     Time longest_flight;
     for (const PortEnd& end : plan.ports().all()) {
@@ -81,8 +98,8 @@ inline Windows make_windows(const Plan& plan, Picoseconds length) {
     // The wheel spans the longest flight, unless its bins would take too much memory.
     const std::int64_t affordable =
         std::clamp<std::int64_t>((1 << 20) / plan.topology().nodes(), 4, 64);
-    const std::int64_t wanted = to_picoseconds(longest_flight) / length + 2;
-    windows.slots = std::bit_ceil(static_cast<std::uint32_t>(std::min(wanted, affordable)));
+    const std::int64_t wanted = to_picoseconds(longest_flight) / length + 3;
+    windows.slots = std::bit_ceil(static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 4, affordable)));
     return windows;
 }
 

@@ -15,6 +15,7 @@ struct StageRule {
     std::int64_t messages = 1;
     std::int64_t lead = 0;
     bool follows = false;  ///< it also cannot get ahead of the stage before
+    std::int64_t window = 0;  ///< nor further than this ahead of the stage after; 0 for no limit
 };
 
 /// Equal messages from one rank's stage to another's.
@@ -150,7 +151,9 @@ private:
             transfers.push_back({child, above, up, up, message, shift});
             transfers.push_back({above, child, up + 1, up + 1, message, shift});
         }
-        stages.push_back({chunks});
+        // Ranks have buffers for only so much. Without that, leaves would flood their parents.
+        const std::int64_t each_level = std::max<std::int64_t>(4, chunks_in(512 * 1024));
+        stages.push_back({.messages = chunks, .window = each_level * levels()});
         stages.push_back({.messages = chunks, .follows = true});
     }
 

@@ -176,7 +176,9 @@ private:
     }
 
     void release_from(std::uint32_t stage, auto& nic) {
-        while (release(stage, nic) && is_followed(stage)) ++stage;
+        const bool opens_window = layout_->stages[stage].follows && layout_->stages[stage - 1].window > 0;
+        for (std::uint32_t next = stage; release(next, nic) && is_followed(next);) ++next;
+        if (opens_window) release(stage - 1, nic);
     }
 
     [[nodiscard]] bool is_followed(std::uint32_t stage) const {
@@ -186,8 +188,9 @@ private:
     /// Returns whether the stage has moved on.
     bool release(std::uint32_t index, auto& nic) {
         const JobLayout::Stage& stage = layout_->stages[index];
-        if (stage.outputs.empty() && !is_followed(index)) return false;
+        if (stage.outputs.empty() && !stage.follows && !is_followed(index)) return false;
         std::int64_t allowed = stage.follows ? released_[index - 1] : target(index);
+        if (stage.window > 0) allowed = std::min(allowed, released_[index + 1] + stage.window);
         for (const std::uint32_t qp : stage.inputs)
             allowed = std::min(allowed, received_[qp] + stage.lead);
         if (allowed <= released_[index]) return false;

@@ -1,0 +1,53 @@
+#include "jobs.hpp"
+#include "random_scenario.hpp"
+
+namespace {
+
+void check_on_threads(const Scenario& scenario, int threads) {
+    const Result one = simulate(scenario);
+    const Result several = simulate(scenario, {.threads = threads});
+    CHECK(one.summary == several.summary);
+    CHECK(one.flows == several.flows);
+    CHECK(one.ports == several.ports);
+    CHECK(one.drops == several.drops);
+    CHECK(one.pauses == several.pauses);
+    CHECK(one.collectives == several.collectives);
+    CHECK(one.telemetry == several.telemetry);
+}
+
+}
+
+// Also built alone, under ThreadSanitizer.
+TEST_SUITE("threads") {
+    TEST_CASE("a busy fabric gives one result on any number of threads") {
+        Job job = job_of(
+            {.operation = Operation::alltoall, .size = 64_KiB, .group_size = 8, .group_stride = 4});
+        job.steps.push_back({Collective{.size = 32_KiB, .algorithm = Algorithm::halving_doubling}});
+        Scenario scenario{.topology = build(LeafSpine{4, 8, 4, {.loss = 1e-3}}),
+                          .traffic = {Permutation{.size = 100_KB}, job},
+                          .nic = {.mtu = 1024_B, .timeout = 100_us},
+                          .faults = {LinkFlap{32, 36, 3_us, 4_us}},
+                          .telemetry = {.hosts = {0, 31}}};
+        scenario.switches.reroute_delay = 1.5_us;
+        scenario.switches.buffer.static_threshold = 40_KB;
+        scenario.switches.ecn = {.kmin = 5_KB, .kmax = 50_KB};
+        check_on_threads(scenario, 2);
+
+        scenario.switches.ecn.fast_cnp = true;
+        scenario.switches.balancing.mode = Balancing::adaptive;
+        check_on_threads(scenario, 3);
+
+        scenario.switches.ecn.fast_cnp = false;
+        scenario.switches.balancing.mode = Balancing::spray;
+        scenario.use(Hpcc::Params{});
+        check_on_threads(scenario, 7);
+        CHECK_REFUSED(simulate(scenario, {.threads = 0}), "threads is 0");
+    }
+
+    TEST_CASE("so do awkward ones") {
+        for (std::uint64_t seed = 100; seed < 100 + trials / 4; ++seed) {
+            CAPTURE(seed);
+            check_on_threads(RandomScenario(seed).eventful(), 2 + static_cast<int>(seed % 3));
+        }
+    }
+}
