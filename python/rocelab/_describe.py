@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import _core
-from ._result import Result, Summary
+from ._result import Columns, Result, Summary
 
 WHY_IT_ENDED = {
     "completed": "completed",
@@ -33,6 +33,7 @@ DROP_CAUSES = {
     "no_route": "no route",
 }
 LISTED = 5
+LISTED_HOT_SPOTS = 3
 
 
 def duration(nanoseconds: float) -> str:
@@ -117,8 +118,37 @@ def _listing(label: str, lines: list[str], total: int) -> Iterator[tuple[str, st
         yield label if index == 0 else "", line
 
 
-def describe(result: Result) -> Iterator[tuple[str, str]]:
-    """Yields labels and their texts."""
+def _hot_spot(spots: Columns, index: int) -> str:
+    row = {name: column[index] for name, column in spots.items()}
+    figures = {
+        "drops": f"{row['drops']:,} drops",
+        "lost_frames": f"{row['lost_frames']:,} lost",
+        "utilisation": f"{row['utilisation']:.0%} used",
+        "peak_queue_bytes": f"queue {size(row['peak_queue_bytes'])}",
+        "ecn_marking_ratio": f"{row['ecn_marking_ratio']:.1%} marked",
+        "paused_ratio": f"{row['paused_ratio']:.1%} paused",
+        "pause_frames_sent": f"{row['pause_frames_sent']:,} pauses sent",
+    }
+    tier = "switch" if row["tier"] == "higher" else row["tier"]
+    place = f"{tier} {row['node']} port {row['port']}, {row['direction']} to {row['peer']}"
+    return f"{place}: {row['reason']} ({', '.join(t for name, t in figures.items() if row[name])})"
+
+
+def _hot_spots(result: Result, *, brief: bool) -> Iterator[tuple[str, str]]:
+    s = result.summary
+    if not (s.pfc_pause_events or s.drops or s.link_losses or s.ecn_marks):
+        return
+    if brief and not (s.pfc_pause_events or s.drops or s.link_losses):
+        yield "Hot spots", "some ports marked packets; --out DIR lists them"
+        return
+    spots = result._hot_spots
+    total = len(spots["node"])
+    lines = [_hot_spot(spots, index) for index in range(min(total, LISTED_HOT_SPOTS))]
+    yield from _listing("Hot spots", lines, total)
+
+
+def describe(result: Result, *, brief: bool = False) -> Iterator[tuple[str, str]]:
+    """Yields labels and their texts. If `brief`, ECN marks alone are no cause to import NumPy."""
     s = result.summary
     yield "Status", WHY_IT_ENDED.get(s.status, s.status)
     yield "Model", f"{s.solver} solver, {s.controller}, {s.profile} profile, seed {s.seed}"
@@ -144,6 +174,7 @@ def describe(result: Result) -> Iterator[tuple[str, str]]:
     )
     if s.reordered_packets:
         yield "Order", f"{s.reordered_packets:,} packets reordered, {s.late_packets:,} of them late"
+    yield from _hot_spots(result, brief=brief)
     if s.drops:
         frames = result._columns("drops")["frames"]
         worst = [

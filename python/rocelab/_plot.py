@@ -5,6 +5,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ._core import InputError
@@ -35,11 +36,10 @@ def save_figure(figure: Figure, target: Path) -> None:
 
 
 class Timeline:
-    """Time since the first flow's start, in a unit that suits the run."""
+    """Time since the first start, in a unit that suits the run."""
 
     def __init__(self, result: Result) -> None:
-        starts = result._columns("flows")["start_ns"]
-        self.origin = starts.min() if len(starts) else 0
+        self.origin, _ = result._span_ns()
         span = result._columns("fabric_series")["time_ns"].max(initial=self.origin) - self.origin
         self.unit, self.scale = _time_unit(span)
 
@@ -106,6 +106,37 @@ def _completions(axes: Axes, result: Result) -> None:
     axes.set(title="Flow completion time", xlabel=unit, ylabel="share of flows", ylim=(0, 1.02))
 
 
+def _by_job(axes: Axes, jobs: NDArray[Any], x: NDArray[Any], y: NDArray[Any], line: str) -> None:
+    numbers = np.unique(jobs)
+    for job in numbers[:MOST_LINES]:
+        rows = jobs == job
+        dots = "o" if rows.sum() <= 200 else "" if line else ","
+        axes.plot(x[rows], y[rows], dots + line, markersize=4, linewidth=0.9, label=f"job {job}")
+    if 1 < len(numbers) <= NAMED_LINES:
+        axes.legend(loc="lower right", fontsize="small")
+    elif len(numbers) > MOST_LINES:
+        axes.set_title(f"{MOST_LINES} of {len(numbers):,} jobs", loc="right", size="small")
+    elif not len(numbers):
+        axes.text(0.5, 0.5, "none finished", ha="center", transform=axes.transAxes)
+    axes.set_ylim(0, 1.1 * y.max(initial=0) or 1)
+
+
+def _iterations(axes: Axes, result: Result) -> None:
+    table = result._columns("iterations")
+    unit, scale = _time_unit(table["time_ns"].max(initial=0))
+    _by_job(axes, table["job"], table["iteration"], table["time_ns"] / scale, "-")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(title="Iteration time", xlabel="iteration", ylabel=unit)
+
+
+def _bandwidths(axes: Axes, result: Result, timeline: Timeline) -> None:
+    table = result._columns("collectives")
+    ends = timeline.of({"time_ns": table["start_ns"] + table["time_ns"]})
+    _by_job(axes, table["job"], ends, table["busbw_gbytes_per_s"], "")
+    axes.set_xlim(0, 1.05 * ends.max(initial=0) or 1)
+    timeline.label(axes, "busbw of each collective, at its end", "GB/s")
+
+
 def draw(result: Result, figure: Figure) -> Figure:
     # Fixed margins, since automatic layout would draw everything twice.
     margins = {
@@ -116,8 +147,15 @@ def draw(result: Result, figure: Figure) -> Figure:
         "wspace": 0.3,
         "hspace": 0.35,
     }
-    (rates, queues), (fabric, completions) = panels = figure.subplots(2, 2, gridspec_kw=margins)
     timeline = Timeline(result)
+    if result.summary.jobs:
+        figure.set_figheight(10)
+        panels = figure.subplots(3, 2, gridspec_kw=margins | {"bottom": 0.06, "top": 0.92})
+        _iterations(panels[0, 0], result)
+        _bandwidths(panels[0, 1], result, timeline)
+    else:
+        panels = figure.subplots(2, 2, gridspec_kw=margins)
+    (rates, queues), (fabric, completions) = panels[-2:]
     _rates(rates, result, timeline)
     _queues(queues, result, timeline)
     _fabric(fabric, result, timeline)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
 from ._display import html_fields, text_fields
-from ._files import StrPath, read_json, read_text, replacing
+from ._files import StrPath, read_json, read_text, replacing, replacing_file
 from ._job import Job
 
 if TYPE_CHECKING:
@@ -35,7 +35,13 @@ TABLES = (
     "rate_series",
     "queue_series",
 )
-OWN_FILES = ("summary.json", "plot.png", *(f"{table}.csv" for table in TABLES))
+OWN_FILES = (
+    "summary.json",
+    "plot.png",
+    "heat_map.png",
+    "timeline.json",
+    *(f"{table}.csv" for table in (*TABLES, "hot_spots")),
+)
 
 
 class Summary(dict[str, Any]):
@@ -140,23 +146,59 @@ class Result:
         """The longest queues over time."""
         return self._frame("queue_series")
 
+    @cached_property
+    def hot_spots(self) -> "DataFrame":
+        """The ports that dropped, queued, paused or were full, worst first, each with a reason."""
+        import pandas as pd
+
+        return pd.DataFrame(self._hot_spots)
+
     def plot(self) -> "Figure":
-        """Draws rates, queues, pauses and completion times."""
+        """Draws rates, queues, pauses and completion times, and jobs' iterations and busbw."""
         from ._plot import draw, new_figure
 
         return draw(self, new_figure(interactive=True))
 
+    def heat_map(self, measure: str = "utilisation") -> "Figure":
+        """Draws every port, by tier, in the colour of its `measure`: "utilisation",
+        "peak_queue", "marks", "paused" or "drops"."""
+        from ._plot import new_figure
+        from ._views.heat_map import draw_heat_map, measure_named
+
+        return draw_heat_map(self, measure_named(measure), new_figure(interactive=True))
+
+    def save_timeline(self, path: StrPath) -> None:
+        """Writes jobs, flows, pauses, faults, telemetry and counters as JSON that Perfetto opens.
+
+        Of a large run it keeps a part, and lists what it left out.
+        """
+        from ._views.timeline import write_timeline
+
+        if Path(path).suffix.lower() != ".json":
+            raise _core.InputError(f"{path}: a timeline's name must end in .json")
+        with replacing_file(Path(path)) as scratch:
+            write_timeline(self, scratch)
+
     def save(self, directory: StrPath) -> None:
-        """Writes the summary, a CSV file for each table and a plot; `read_result` opens them."""
+        """Writes the summary, a CSV file for each table, the plots and the timeline.
+
+        `read_result` opens them.
+        """
         from ._plot import draw, new_figure
+        from ._views.heat_map import MEASURES, draw_heat_map
+        from ._views.timeline import write_timeline
 
         with replacing(Path(directory)) as scratch:
             (scratch / "summary.json").write_text(json.dumps(self._record(), indent=2) + "\n")
             for name in TABLES:
-                _write_csv(scratch / f"{name}.csv", self._columns(name))
+                write_csv(scratch / f"{name}.csv", self._columns(name))
+            write_csv(scratch / "hot_spots.csv", self._hot_spots)
             for name, text in self._texts.items():
                 (scratch / name).write_text(text())
             draw(self, new_figure(interactive=False)).savefig(scratch / "plot.png")
+            heat_map = draw_heat_map(self, MEASURES["utilisation"], new_figure(interactive=False))
+            heat_map.savefig(scratch / "heat_map.png")
+            write_timeline(self, scratch / "timeline.json")
 
     def __repr__(self) -> str:
         from ._describe import describe
@@ -179,6 +221,19 @@ class Result:
     def _columns(self, table: str) -> Columns:
         return self._tables[table]()
 
+    @cached_property
+    def _hot_spots(self) -> Columns:
+        from ._views.hot_spots import hot_spots
+
+        return hot_spots(self)
+
+    def _span_ns(self) -> tuple[float, float]:
+        """The first start of a flow or a job, and the end of the run."""
+        flows = self._columns("flows")
+        starts = flows["start_ns"][flows["job"] < 0], self._columns("jobs")["start_ns"]
+        start = min((float(each.min()) for each in starts if len(each)), default=0.0)
+        return start, start + self.summary.duration_ns
+
     def _frame(self, table: str) -> "DataFrame":
         import pandas as pd
 
@@ -192,7 +247,7 @@ def ns3_file_names(job: Job) -> tuple[str, ...]:
     return names if usable else ("fct.txt", "pfc.txt")
 
 
-def _write_csv(path: Path, columns: Columns) -> None:
+def write_csv(path: Path, columns: Columns) -> None:
     import csv
 
     chunk = 1 << 16  # bounds the memory that Python's own numbers take

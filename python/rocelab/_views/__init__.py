@@ -1,0 +1,1 @@
+"""Ways to look at a result. They need only its summary and its tables."""
