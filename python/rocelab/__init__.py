@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ._fit.fit import fit
     from ._fit.result import Fit
     from ._headroom import Asic, Budget, Headroom, budget, headroom, longest_cable
+    from ._nccl.comparison import NcclComparison
+    from ._nccl.measurement import NcclMeasurement, read_nccl_tests
     from ._simulation import Completion, Simulation
     from ._sonic.export import sonic_tables
     from ._sonic.profile import read_sonic
@@ -88,6 +90,8 @@ __all__ = [
     "LinkDown",
     "LinkFlap",
     "LinkSettings",
+    "NcclComparison",
+    "NcclMeasurement",
     "Nic",
     "PauseStorm",
     "Permutation",
@@ -123,6 +127,7 @@ __all__ = [
     "load",
     "longest_cable",
     "read_fit",
+    "read_nccl_tests",
     "read_result",
     "read_sonic",
     "simulate",
@@ -150,6 +155,8 @@ _IMPORTED_ON_USE = (
     "._ensemble",
     "._fit.file",
     "._fit.fit",
+    "._nccl.measurement",
+    "._nccl.comparison",
 )
 
 
