@@ -56,11 +56,12 @@ struct NicConfig {
     std::vector<HostQos> qos{};  ///< a host follows the last that lists it
 
     // The rest stands in for habits of the ns-3 RDMA simulator.
-    bool cnp_on_ack = false;             ///< a flag on the ACK replaces the CNP
-    bool pause_acks = true;              ///< whether PFC holds back the NIC's ACKs
-    bool share_by_qp = false;            ///< QPs take turns whatever their priority
-    bool pace = true;                    ///< false sends at line rate whatever the controller says
-    std::optional<Time> nak_interval{};  ///< repeats the NAK for a gap; go-back-N sends only one if left out
+    bool cnp_on_ack = false;   ///< a flag on the ACK replaces the CNP
+    bool pause_acks = true;    ///< whether PFC holds back the NIC's ACKs
+    bool share_by_qp = false;  ///< QPs take turns whatever their priority
+    bool pace = true;          ///< false sends at line rate whatever the controller says
+    std::optional<Time>
+        nak_interval{};  ///< repeats the NAK for a gap; go-back-N sends only one if left out
     Pacer::Params pacer{};
 
     /// The receiver's half of the congestion control; nothing if it sends no CNPs.

@@ -46,7 +46,8 @@ TEST_CASE_FIXTURE(OneFlow, "selective repeat asks again for what it loses twice"
     scenario.nic.reorder_wait = 5_us;
     const Result result = simulate(scenario);
     CHECK(result.summary.timeouts == 0);
-    CHECK(result.summary.retransmitted_packets == result.summary.link_losses + result.summary.drops);
+    CHECK(result.summary.retransmitted_packets ==
+          result.summary.link_losses + result.summary.drops);
 }
 
 TEST_CASE_FIXTURE(OneFlow, "a flap that takes the last packets costs a timeout") {

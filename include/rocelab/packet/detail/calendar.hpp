@@ -131,16 +131,20 @@ public:
     }
 
     /// A node's arrivals in this window, or in one so many `ahead`.
-    PacketList& bin(NodeId node, std::uint32_t ahead = 0) { return bins_[node * slots_ + slot_in(ahead)]; }
+    PacketList& bin(NodeId node, std::uint32_t ahead = 0) {
+        return bins_[node * slots_ + slot_in(ahead)];
+    }
 
     /// Those that most packets sent now will land in.
     void prefetch_bins(NodeId node) const {
-        for (const std::uint32_t ahead : {1U, 3U}) prefetch_line(&bins_[node * slots_ + slot_in(ahead)]);
+        for (const std::uint32_t ahead : {1U, 3U})
+            prefetch_line(&bins_[node * slots_ + slot_in(ahead)]);
     }
 
     /// And then where in them the next will lie.
     void prefetch_bin_ends(NodeId node) const {
-        for (const std::uint32_t ahead : {1U, 2U, 3U}) bins_[node * slots_ + slot_in(ahead)].prefetch_end();
+        for (const std::uint32_t ahead : {1U, 2U, 3U})
+            bins_[node * slots_ + slot_in(ahead)].prefetch_end();
     }
 
     /// The events of this window at nodes that have a short link.
@@ -182,8 +186,12 @@ public:
     }
 
 private:
-    [[nodiscard]] std::size_t slot_in(std::uint32_t windows) const { return (slot_ + windows) & slot_mask_; }
-    [[nodiscard]] std::size_t slot_at(std::uint32_t ahead) const { return slot_in(ahead / window_); }
+    [[nodiscard]] std::size_t slot_in(std::uint32_t windows) const {
+        return (slot_ + windows) & slot_mask_;
+    }
+    [[nodiscard]] std::size_t slot_at(std::uint32_t ahead) const {
+        return slot_in(ahead / window_);
+    }
 
     void mark_busy(std::size_t slot, NodeId node) {
         busy_[slot * words_ + node / 64] |= std::uint64_t{1} << (node % 64);

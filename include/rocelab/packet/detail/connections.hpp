@@ -63,7 +63,8 @@ struct Connections {
           selective(plan.recovery() == Recovery::selective_repeat),
           stamps(hears_acks || plan.scenario().telemetry.enabled()),
           logged_(plan.scenario().telemetry) {
-        if (selective && !nic.nak_interval) nak_interval = std::max(reorder_wait, to_picoseconds(100_us));
+        if (selective && !nic.nak_interval)
+            nak_interval = std::max(reorder_wait, to_picoseconds(100_us));
         std::ranges::sort(logged_.flows);
         std::ranges::sort(logged_.hosts);
         if (const auto params = nic.notification()) notifier.emplace(*params);

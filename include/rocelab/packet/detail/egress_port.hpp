@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <rocelab/packet/detail/fifo.hpp>
 #include <rocelab/packet/detail/transmitter.hpp>
@@ -20,6 +19,7 @@ public:
     EgressPort(const Plan& plan, const PortEnd& end, const Models& models, bool stamps)
         : stamps_(stamps),
           map_(plan.qos().of(end).ets.queues),
+          queues_(map_.queue(plan.used().lowest())),
           link_(plan, end, models.errors(port_info(plan, end))),
           marker_(models.marker(port_info(plan, end), plan.red(end))),
           marked_(plan.scenario().switches.ecn.priorities),
@@ -46,7 +46,9 @@ public:
     [[nodiscard]] Queues backlog() const { return backlog_; }
     [[nodiscard]] std::int64_t frames_sent() const { return link_.frames(); }
     [[nodiscard]] int queue_for(Packet packet) const { return map_.queue(packet.priority()); }
-    [[nodiscard]] std::int64_t queue_bytes(int queue) const { return fifo(queue).bytes(); }
+    [[nodiscard]] std::int64_t queue_bytes(int queue) const {
+        return backlog_.contains(queue) ? queues_[queue].bytes() : 0;
+    }
 
     [[nodiscard]] std::int64_t queue_bytes() const {
         std::int64_t total = 0;
@@ -57,18 +59,20 @@ public:
     /// Calls `visit(queue, packet)`.
     void for_each_queued(auto visit) const {
         for (const int queue : backlog_)
-            fifo(queue).for_each([&](Packet packet) { visit(queue, packet); });
+            queues_[queue].for_each([&](Packet packet) { visit(queue, packet); });
     }
 
-    void prefetch(int queue) const {
+    /// Allocated side by side, the short queues of a switch share their pages.
+    void reserve() { queues_.usual().reserve(16); }
+
+    void prefetch() const {
         prefetch_line(this);
-        prefetch_line(&fifo(queue));
         link_.prefetch();
     }
 
     /// The second step, once the port itself is in the cache.
-    void prefetch_packets(int queue, const Calendar& calendar) const {
-        fifo(queue).prefetch();
+    void prefetch_packets(const Calendar& calendar) const {
+        queues_.usual().prefetch();
         calendar.prefetch_bins(link_.peer());
     }
 
@@ -79,7 +83,7 @@ public:
     /// Empties a queue, and returns what it held.
     Fifo flush(int queue) {
         backlog_.erase(queue);
-        return std::exchange(fifo(queue), {});
+        return std::exchange(queues_[queue], {});
     }
 
     /// Whether a packet could leave in the instant that it came. The port is caught up to `now`.
@@ -108,7 +112,7 @@ public:
     }
 
     void enqueue(int queue, Packet packet) {
-        Fifo& waiting = fifo(queue);
+        Fifo& waiting = queues_[queue];
         if (marks_at_enqueue_) mark(packet, waiting.bytes());
         waiting.push(packet);
         backlog_.insert(queue);
@@ -119,7 +123,7 @@ public:
     Packet dequeue(Picoseconds now, Network& network) {
         const Queues ready = backlog_ - paused_;
         const int queue = ready.several() ? scheduler_.select(ready) : ready.lowest();
-        Fifo& waiting = fifo(queue);
+        Fifo& waiting = queues_[queue];
         Packet packet = waiting.pop();
         backlog_ = backlog_ - Queues::from_bits((waiting.empty() ? 1U : 0U) << queue);
         sent_.insert(queue);
@@ -156,11 +160,6 @@ public:
     }
 
 private:
-    Fifo& fifo(int queue) { return queues_[static_cast<std::size_t>(queue)]; }
-    [[nodiscard]] const Fifo& fifo(int queue) const {
-        return queues_[static_cast<std::size_t>(queue)];
-    }
-
     void mark(Packet& packet, std::int64_t queue_bytes) {
         if (queue_bytes > unmarked_up_to_ && !fast_cnp_)
             packet.mark(signals_congestion(packet, queue_bytes));
@@ -202,7 +201,7 @@ private:
     /// the one before has gone, and one that comes and goes in this window never needs storing.
     void run_fifo(int number, std::span<const Packet> arrivals, std::int64_t arriving,
                   Picoseconds end, SharedBuffer& buffer, Network& network) {
-        Fifo& queue = fifo(number);
+        Fifo& queue = queues_[number];
         if (free_at() < end) sent_.insert(number);
         Calendar::Chute chute(network.calendar, link_.peer());
         const Picoseconds start = network.calendar.start();
@@ -257,6 +256,7 @@ private:
     QueueMap map_;
     std::int64_t peak_queue_ = 0;
     std::int64_t unmarked_up_to_ = -1;
+    Fifos queues_;
     Transmitter<typename Roles<Models>::Errors> link_;
     typename Roles<Models>::Marker marker_;
     std::int64_t marks_ = 0;
@@ -264,7 +264,6 @@ private:
     bool fast_cnp_;
     NodeId node_;
     std::uint32_t port_;
-    std::array<Fifo, priority_count> queues_;
     typename Roles<Models>::Scheduler scheduler_;
 };
 

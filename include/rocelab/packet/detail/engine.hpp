@@ -25,7 +25,7 @@ public:
         : nodes_(plan, routes, windows.length, models, std::move(controller)),
           shards_(plan, routes, windows, threads),
           commons_{std::move(routes), {}, Traces(shards_.all().size())},
- sides_(windows.sides) {
+          sides_(windows.sides) {
         // A timeout could then be set and end its flow within one window, unforeseen.
         const bool hasty = flows().timeout < windows.length;
         for (NodeId node = 0; node < plan.topology().nodes(); ++node) {
@@ -62,7 +62,8 @@ public:
         while (now_ < until && budget_ > 0) {
             const Picoseconds end = std::min(until, calendar.end());
             const bool merges = has_short_links_ || flows().listening || !watched_.empty();
-            if (!merges && !sides_[0].empty() && now_ == calendar.start() && shards_.next_work() < calendar.end() &&
+            if (!merges && !sides_[0].empty() && now_ == calendar.start() &&
+                shards_.next_work() < calendar.end() &&
                 now_ + 2 * calendar.window() <= std::min(until, due)) {
                 take_turns(std::min(until, due));
                 continue;
@@ -96,13 +97,14 @@ private:
         Picoseconds wake = never;  // within the window
     };
 
-    /// Where every link joins the two sides, one side can run until a window past the other. So they
-    /// leapfrog, and each visit covers two windows. They end level, no later than `until`.
+    /// Where every link joins the two sides, one side can run until a window past the other. So
+    /// they leapfrog, and each visit covers two windows. They end level, no later than `until`.
     void take_turns(Picoseconds until) {
         const Picoseconds window = shards_.calendar().window();
         run_window(shards_.take_busy(1, sides_[0]), now_ + window);
         for (std::size_t side = 1;; side = 1 - side) {
-            const bool goes_on = now_ + 2 * window <= until && budget_ > 0 && shards_.next_work() < now_ + 2 * window;
+            const bool goes_on = now_ + 2 * window <= until && budget_ > 0 &&
+                                 shards_.next_work() < now_ + 2 * window;
             const std::uint32_t windows = goes_on ? 2 : 1;
             run_window(shards_.take_busy(windows, sides_[side]), now_ + windows * window);
             shards_.move_to(now_ += window);
@@ -133,7 +135,8 @@ private:
         budget_ -= last_work_;
     }
 
-    [[gnu::noinline]] void visit_all(std::span<const NodeId> nodes, Picoseconds end, Network& network) {
+    [[gnu::noinline]] void visit_all(std::span<const NodeId> nodes, Picoseconds end,
+                                     Network& network) {
         Calendar& calendar = network.calendar;
         const std::uint32_t windows = end > calendar.end() ? 2 : 1;
         const std::size_t lead = network.far_from_cache && nodes.size() > 8 ? 3 : 0;
@@ -153,7 +156,9 @@ private:
                 shards_.prefetch_arrivals(node, windows);
                 nodes_.prefetch_tables(node);
             });
-            at(index - 2, [&](NodeId node) { nodes_.prefetch_state(node, shards_.collect(node, windows).packets(), network); });
+            at(index - 2, [&](NodeId node) {
+                nodes_.prefetch_state(node, shards_.collect(node, windows).packets(), network);
+            });
             at(index - 3, [&](NodeId node) { visit(node, calendar.bin(node), end, network); });
         }
     }

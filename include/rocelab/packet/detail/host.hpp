@@ -269,13 +269,16 @@ private:
     }
 
     /// With selective repeat, a NAK names one missing packet and acknowledges nothing.
-    Picoseconds ask_for_overdue(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
+    Picoseconds ask_for_overdue(Picoseconds now, std::uint32_t flow, Flows& flows,
+                                Network& network) {
         const Receiver& receiver = flows.receivers[flow];
-        return flows.reorder_buffers[flow].ask_for_overdue(now, receiver.responder.expected(), [&](std::int64_t psn) {
-            const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame, receiver.route, psn);
-            ports_[receiver.port].reply(now, receiver.queue, nak, network);
-            note(ports_[receiver.port]);
-        });
+        return flows.reorder_buffers[flow].ask_for_overdue(
+            now, receiver.responder.expected(), [&](std::int64_t psn) {
+                const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame,
+                                 receiver.route, psn);
+                ports_[receiver.port].reply(now, receiver.queue, nak, network);
+                note(ports_[receiver.port]);
+            });
     }
 
     void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,

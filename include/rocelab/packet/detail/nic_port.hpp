@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <rocelab/packet/detail/connections.hpp>
 #include <rocelab/packet/detail/fifo.hpp>
@@ -19,7 +18,10 @@ public:
     using Sender = typename Flows::Sender;
 
     NicPort(const Plan& plan, const PortEnd& end, const Models& models)
-        : link_(plan, end, models.errors(port_info(plan, end))),
+        : usual_queue_(
+              static_cast<std::uint8_t>(plan.qos().of(end).ets.queues.queue(plan.used().lowest()))),
+          replies_(usual_queue_),
+          link_(plan, end, models.errors(port_info(plan, end))),
           scheduler_(models.scheduler(port_info(plan, end), plan.qos().of(end).ets)),
           gate_(plan, end),
           pauser_(pause_timing(plan, end)) {}
@@ -34,13 +36,12 @@ public:
     void prefetch() const {
         prefetch_line(this);
         link_.prefetch();
-        arbiter_.prefetch(usual_queue);
-        prefetch_line(&replies_[usual_queue]);
+        arbiter_.prefetch(usual_queue_);
     }
 
     void prefetch_packets(const Calendar& calendar) const {
         arbiter_.prefetch_seats();
-        replies_[usual_queue].prefetch();
+        replies_.usual().prefetch();
         calendar.prefetch_bins(link_.peer());
     }
 
@@ -74,7 +75,7 @@ public:
             next_attempt_ = std::max(next_attempt_, link_.free_at());
             return;
         }
-        replies_[static_cast<std::size_t>(queue)].push(packet);
+        replies_[queue].push(packet);
         replies_waiting_.insert(queue);
         retry(now);
     }
@@ -166,7 +167,7 @@ private:
     }
 
     void send_reply(Picoseconds now, int queue, Network& network) {
-        Fifo& waiting = replies_[static_cast<std::size_t>(queue)];
+        Fifo& waiting = replies_[queue];
         link_.send(now, waiting.pop(), network);
         if (waiting.empty()) replies_waiting_.erase(queue);
     }
@@ -269,16 +270,15 @@ private:
         return packet;
     }
 
-    static constexpr std::size_t usual_queue = Service{}.priority;  // to prefetch
-
     Picoseconds next_attempt_ = never;
     Picoseconds pause_frame_due_ = never;
     Queues paused_;
     Queues replies_paused_;
     Queues replies_waiting_;
+    std::uint8_t usual_queue_;
+    Fifos replies_;
     Transmitter<typename Roles<Models>::Errors> link_;
     QpArbiter arbiter_;
-    std::array<Fifo, priority_count> replies_;
     typename Roles<Models>::Scheduler scheduler_;
     PauseGate gate_;
     PauseSender pauser_;

@@ -41,7 +41,7 @@ public:
 
 private:
     [[gnu::noinline]] void grow() {
-        capacity_ = std::max(8U, 2 * capacity_);
+        capacity_ = std::max(16U, 2 * capacity_);
         storage_.resize(capacity_);
     }
 

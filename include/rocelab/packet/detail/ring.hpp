@@ -15,6 +15,12 @@ public:
     [[nodiscard]] std::uint32_t size() const { return tail_ - head_; }
     T& operator[](std::uint32_t place) { return items_[(head_ + place) & (capacity_ - 1)]; }
 
+    /// A power of two, before it is used.
+    void reserve(std::uint32_t count) {
+        capacity_ = count;
+        items_.resize(count);
+    }
+
     void push(T item) {
         if (size() == capacity_) [[unlikely]]
             grow();

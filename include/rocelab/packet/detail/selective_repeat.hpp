@@ -51,7 +51,7 @@ public:
 
 private:
     Ring<Picoseconds> deadlines_;  // from the expected packet on: when to ask, or when it last did
-    std::int64_t next_ = 0;  // to ask for
+    std::int64_t next_ = 0;        // to ask for
     std::int64_t asked_ = 0;
     int repeats_ = 0;
 };

@@ -22,14 +22,16 @@ public:
         while (std::ssize(networks_) < count) {
             networks_.push_back(
                 {.calendar = Calendar(plan.topology().nodes(), windows.length, windows.slots),
-                 .sorter = ArrivalSorter(windows.sides[0].empty() ? windows.length : 2 * windows.length),
+                 .sorter =
+                     ArrivalSorter(windows.sides[0].empty() ? windows.length : 2 * windows.length),
                  .shard = static_cast<std::uint32_t>(networks_.size()),
                  .far_from_cache = plan.ports().all().size() > 1000});
         }
         for (NodeId node = 0; node < owners_.size(); ++node) {
             if (windows.merged[node]) owners_[node] = 0;
         }
-        for (const PortEnd& end : plan.ports().all()) feeders_[end.node] |= std::uint64_t{1} << owners_[end.peer];
+        for (const PortEnd& end : plan.ports().all())
+            feeders_[end.node] |= std::uint64_t{1} << owners_[end.peer];
     }
 
     std::span<Network> all() { return networks_; }
@@ -53,7 +55,8 @@ public:
     }
 
     /// As `Calendar::take_busy`, for one or two windows.
-    std::span<const NodeId> take_busy(std::uint32_t windows = 1, std::span<const std::uint64_t> among = {}) {
+    std::span<const NodeId> take_busy(std::uint32_t windows = 1,
+                                      std::span<const std::uint64_t> among = {}) {
         for (Network& other : all().subspan(1)) calendar().take_over_busy(other.calendar);
         return calendar().take_busy(windows, among);
     }
@@ -90,8 +93,10 @@ public:
 private:
     void for_each_bin(NodeId node, std::uint32_t windows, auto visit) {
         for (std::uint64_t feeders = feeders_[node]; feeders != 0; feeders &= feeders - 1) {
-            Calendar& calendar = networks_[static_cast<std::size_t>(std::countr_zero(feeders))].calendar;
-            for (std::uint32_t ahead = 0; ahead < windows; ++ahead) visit(calendar.bin(node, ahead), ahead);
+            Calendar& calendar =
+                networks_[static_cast<std::size_t>(std::countr_zero(feeders))].calendar;
+            for (std::uint32_t ahead = 0; ahead < windows; ++ahead)
+                visit(calendar.bin(node, ahead), ahead);
         }
     }
 

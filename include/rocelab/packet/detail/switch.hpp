@@ -27,6 +27,7 @@ public:
           departures_(plan.ports().of(node).size()),
           states_(plan.ports().of(node).size()),
           busy_(states_.size() + 1),
+          usual_priority_(plan.used().lowest()),
           node_(node) {
         ports_.reserve(states_.size());
         for (const PortEnd& end : plan.ports().of(node)) {
@@ -34,6 +35,7 @@ public:
             states_[end.port].lossless = plan.qos().of(end).pfc;
             burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(window))));
         }
+        for (auto& port : ports_) port.reserve();
         if (NextHops::are_needed(plan)) steering_.emplace_back(plan, node, models);
         survey();
     }
@@ -45,9 +47,9 @@ public:
         if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
         window_ = network.calendar.start();
         unsurveyed_ += arrivals.size();
-        if (!arrivals.empty()) usual_priority_ = arrivals.front().priority();
         if constexpr (has_standard_buffer) {
-            if (is_calm(arrivals, end, end > network.calendar.end() ? 2 : 1)) return run_port_by_port(arrivals, end, network);
+            if (is_calm(arrivals, end, end > network.calendar.end() ? 2 : 1))
+                return run_port_by_port(arrivals, end, network);
         }
         return run_in_order(arrivals, end, network);
     }
@@ -60,13 +62,13 @@ public:
 
     void prefetch_ports(std::span<const Packet> arrivals, const Network& network) const {
         if (arrivals.size() >= 2 * ports()) {
-            for (const auto& port : ports_) port.prefetch(usual_priority_);
+            for (const auto& port : ports_) port.prefetch();
         } else {
-            for (const std::uint32_t index : busy()) ports_[index].prefetch(usual_priority_);
+            for (const std::uint32_t index : busy()) ports_[index].prefetch();
             for (const Packet packet : arrivals) {
                 const std::uint32_t step =
                     packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
-                if (step < Routes::arrival) ports_[step].prefetch(usual_priority_);
+                if (step < Routes::arrival) ports_[step].prefetch();
             }
         }
         if (4 * (arrivals.size() + busy_count_) < ports()) return;
@@ -123,7 +125,8 @@ private:
             rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
     }
 
-    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end, int windows) const {
+    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end,
+                               int windows) const {
         // The test costs time in the port count, which a few packets would not repay.
         if (arrivals.size() < 2 + ports() / 8 || pfc_.next_timer() < end ||
             owed_pause_frames_ > 0 || pfc_.has_storm() ||
@@ -158,8 +161,7 @@ private:
 
     void prefetch_packets(const Network& network) const {
         if (!network.far_from_cache) return;
-        for (const std::uint32_t index : busy())
-            ports_[index].prefetch_packets(usual_priority_, network.calendar);
+        for (const std::uint32_t index : busy()) ports_[index].prefetch_packets(network.calendar);
         for (const std::uint32_t index : busy())
             network.calendar.prefetch_bin_ends(ports_[index].peer());
     }
@@ -396,7 +398,7 @@ private:
     std::vector<PortState> states_;
     std::vector<std::uint32_t> busy_;
     std::uint32_t busy_count_ = 0;
-    int usual_priority_ = 0;  // a guess at the queue to prefetch
+    int usual_priority_;  // to prefetch
     bool in_order_ = false;
     std::int32_t owed_pause_frames_ = 0;
     std::int64_t burst_bytes_ = 0;  // the most that one port can bring in a window

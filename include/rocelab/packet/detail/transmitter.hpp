@@ -17,6 +17,7 @@ public:
           peer_(end.peer),
           peer_port_(end.peer_port),
           gap_(static_cast<std::int32_t>(whole(plan.scenario().wire.gap))),
+          may_lose_(!is_lossless(errors)),
           // By port and not by node, because a switch does not serve its ports in time order.
           random_(plan.random(rocelab::detail::Stream::ports)
                       .stream(plan.ports().index(end.node, end.port))),
@@ -35,7 +36,10 @@ public:
     [[nodiscard]] Picoseconds arrival() const { return free_at_ + latency_; }
     [[nodiscard]] BitsPerSecond speed() const { return speed_; }
     [[nodiscard]] NodeId peer() const { return peer_; }
-    void prefetch() const { prefetch_line(&frames_); }
+    void prefetch() const {
+        prefetch_line(this);
+        prefetch_line(&data_packets_);
+    }
     Random& random() { return random_; }
 
     /// For frames that start from `now` on.
@@ -45,9 +49,13 @@ public:
         serialiser_ = Serialiser(speed, whole_nanoseconds);
         speed_ = whole(speed);
         errors_ = std::move(errors);
+        may_lose_ = true;
     }
 
-    void set_down(bool down) { down_ = down; }
+    void set_down(bool down) {
+        down_ = down;
+        may_lose_ |= down;
+    }
 
     void send(Picoseconds now, Packet packet, Network& network) {
         send(now, packet, network, network.calendar);
@@ -59,7 +67,7 @@ public:
         ++frames_;
         bytes_ += packet.bytes();
         data_packets_ += packet.kind() == Kind::data ? 1 : 0;
-        if (down_ || errors_.loses(now, packet.bytes(), random_)) [[unlikely]] {
+        if (may_lose_ && (down_ || errors_.loses(now, packet.bytes(), random_))) [[unlikely]] {
             network.discard(packet);
             ++lost_frames_;
             lost_bytes_ += packet.bytes();
@@ -99,6 +107,12 @@ public:
     }
 
 private:
+    static bool is_lossless(const Errors& errors) {
+        if constexpr (std::same_as<Errors, PhyLoss>)
+            return errors.next_change({}) == never && errors.loss_ratio({}, 1_B) == 0;
+        return false;
+    }
+
     // Cause must come before effect, even where a frame on a link of no length rounds to no time.
     static Picoseconds flight(const Plan& plan, const PortEnd& end, Time latency) {
         const WireFormat& wire = plan.scenario().wire;
@@ -113,6 +127,7 @@ private:
     NodeId peer_;
     std::uint32_t peer_port_;
     std::int32_t gap_;
+    bool may_lose_;  // false keeps `errors_` out of the cache
     bool down_ = false;
     std::int64_t frames_ = 0;
     std::int64_t bytes_ = 0;

@@ -99,7 +99,8 @@ inline Windows make_windows(const Plan& plan, Picoseconds length) {
     const std::int64_t affordable =
         std::clamp<std::int64_t>((1 << 20) / plan.topology().nodes(), 4, 64);
     const std::int64_t wanted = to_picoseconds(longest_flight) / length + 3;
-    windows.slots = std::bit_ceil(static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 4, affordable)));
+    windows.slots =
+        std::bit_ceil(static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 4, affordable)));
     return windows;
 }
 

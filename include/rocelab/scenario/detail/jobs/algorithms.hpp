@@ -14,7 +14,7 @@ namespace rocelab::inline v1::detail {
 struct StageRule {
     std::int64_t messages = 1;
     std::int64_t lead = 0;
-    bool follows = false;  ///< it also cannot get ahead of the stage before
+    bool follows = false;     ///< it also cannot get ahead of the stage before
     std::int64_t window = 0;  ///< nor further than this ahead of the stage after; 0 for no limit
 };
 

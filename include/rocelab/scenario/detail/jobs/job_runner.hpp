@@ -176,7 +176,8 @@ private:
     }
 
     void release_from(std::uint32_t stage, auto& nic) {
-        const bool opens_window = layout_->stages[stage].follows && layout_->stages[stage - 1].window > 0;
+        const bool opens_window =
+            layout_->stages[stage].follows && layout_->stages[stage - 1].window > 0;
         for (std::uint32_t next = stage; release(next, nic) && is_followed(next);) ++next;
         if (opens_window) release(stage - 1, nic);
     }
