@@ -142,6 +142,7 @@ private:
             storms_.push_back({fabric.queue_of(plan, plan.ports().far_end(end), storm.priority),
                                start,
                                storm.duration ? start + to_picoseconds(*storm.duration) : never});
+            ++fabric.ports[fabric.queues[storms_.back().queue].port].stepped;
         }
     }
 

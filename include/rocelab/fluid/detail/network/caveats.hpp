@@ -30,6 +30,9 @@ inline std::optional<NodeId> short_of_headroom(const Plan& plan) {
 /// `used` are the priorities of the traffic.
 inline void refuse_unmodelled(const Plan& plan, Priorities used) {
     const Scenario& scenario = plan.scenario();
+    rocelab::detail::require(!plan.balances_packets(),
+                             "switch.balancing: the fluid solver keeps each flow on its ECMP path; "
+                             "use the packet solver for flowlets, spraying and adaptive routing");
     plan.for_each_storm([&](const PauseStorm& storm, std::size_t index) {
         const Priorities lossless =
             plan.qos().of_host(storm.host).pfc & plan.qos().facing(storm.host).pfc;
@@ -51,6 +54,9 @@ inline std::vector<std::string> caveats(const Plan& plan) {
     std::vector<std::string> found;
     if (scenario.switches.pfc.watchdog)
         found.emplace_back("the fluid solver leaves out the PFC watchdog");
+    if (scenario.telemetry.enabled())
+        found.emplace_back(
+            "the fluid solver has no packets for telemetry to follow; use the packet solver");
     Time longest_storm;
     plan.for_each_storm([&](const PauseStorm& storm, std::size_t) {
         longest_storm = std::max(longest_storm, storm.duration.value_or(limits::time));

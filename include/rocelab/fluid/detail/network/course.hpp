@@ -8,17 +8,29 @@
 
 namespace rocelab::inline v1::fluid::detail {
 
+/// Which of a flow's two ways has a link down.
+struct Breaks {
+    bool data = false;
+    bool acks = false;
+    std::uint32_t place = 0;  ///< of the first such link on the data's way
+
+    [[nodiscard]] bool any() const { return data || acks; }
+};
+
 /// A flow's way there and back, and what follows from it. Times are in seconds.
 struct Course {
     std::vector<std::uint32_t> data_ports;
     std::vector<std::uint32_t> ack_queues;
     std::uint32_t first_hop = 0;
-    double bytes = 0;  ///< of link time, for the whole message
+    std::int64_t messages = 1;
+    double message_bytes = 0;  ///< of link time
+    double bytes = 0;          ///< of all messages, as is the next
     double packets = 0;
     double packet_bytes = 0;  ///< their mean
     double rtt = 0;
-    double flight = 0;  ///< from the last byte leaving the slowest link until it is acknowledged
-    double alone = 0;   ///< the completion time
+    double flight = 0;   ///< from the last byte leaving the slowest link until it is acknowledged
+    double one_way = 0;  ///< the part of that until it is delivered
+    double alone = 0;    ///< the completion time of one message
     bool in_rank_order = true;
 
     /// Opens the flow's hops in `fabric`. `scratch` is for its storage.
@@ -28,9 +40,12 @@ struct Course {
         using namespace rocelab::detail;
         const Flow& flow = plan.flows()[index];
         const Bytes mtu = plan.mtu(flow);
-        const Bytes message = plan.scenario().wire.message_bytes(flow.size, mtu);
-        bytes = message.value();
-        packets = std::ceil(flow.size.value() / mtu.value());
+        const Bytes size = plan.message_size(index);
+        const Bytes message = plan.scenario().wire.message_bytes(size, mtu);
+        messages = plan.jobs().messages(index);
+        message_bytes = message.value();
+        bytes = static_cast<double>(messages) * message_bytes;
+        packets = static_cast<double>(messages) * std::ceil(size.value() / mtu.value());
         packet_bytes = bytes / packets;
 
         const Path back = routes.follow(plan, flow.dst, routes.flows[index].acks, scratch);
@@ -42,17 +57,44 @@ struct Course {
         const Path path = routes.follow(plan, flow.src, routes.flows[index].data, scratch);
         first_hop = fabric.open(plan, flow, path, qp);
         rtt = (lone_delivery(plan, path, mtu, mtu) + ack).value();
-        flight = (lone_delivery(plan, path, flow.size, mtu) + ack -
-                  Bits(message) / bottleneck(plan, path))
-                     .value();
+        flight =
+            (lone_delivery(plan, path, size, mtu) + ack - Bits(message) / bottleneck(plan, path))
+                .value();
+        one_way = flight - ack.value();
         data_ports.reserve(path.size());
         for (const PortEnd& end : path) {
             const auto port = static_cast<std::uint32_t>(plan.ports().index(end.node, end.port));
             in_rank_order &= data_ports.empty() ||
                              fabric.ports[data_ports.back()].rank < fabric.ports[port].rank;
             data_ports.push_back(port);
-            alone = std::max(alone, flight + bytes / fabric.ports[port].top_capacity);
+            alone = std::max(alone, flight + message_bytes / fabric.ports[port].top_capacity);
         }
+    }
+
+    [[nodiscard]] Breaks breaks(const Fabric& fabric) const {
+        const auto is_down = [&](std::uint32_t port) { return fabric.ports[port].down; };
+        const auto first = std::ranges::find_if(data_ports, is_down);
+        return {first != data_ports.end(),
+                std::ranges::any_of(ack_queues, is_down,
+                                    [&](std::uint32_t queue) { return fabric.queues[queue].port; }),
+                static_cast<std::uint32_t>(first - data_ports.begin())};
+    }
+
+    /// Whether no link is slower than the NIC's, and not one packet is likely ever to be lost.
+    [[nodiscard]] bool is_smooth(const Fabric& fabric, const WireFormat& wire,
+                                 Picoseconds now) const {
+        const double line = fabric.ports[data_ports.front()].capacity;
+        const auto [lost, until] = loss(fabric, wire, now);
+        return until == never && lost.unnoticed() * packets < 1e-4 &&
+               std::ranges::all_of(
+                   data_ports,
+                   [&](std::uint32_t port) { return fabric.ports[port].capacity >= line; });
+    }
+
+    [[nodiscard]] bool acks_meet_fluid(const Fabric& fabric) const {
+        return std::ranges::any_of(ack_queues, [&](std::uint32_t queue) {
+            return fabric.ports[fabric.queues[queue].port].stepped > 0;
+        });
     }
 
     /// The least time that marked fluid has spent in a queue.

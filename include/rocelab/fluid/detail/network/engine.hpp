@@ -3,66 +3,71 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
+#include <rocelab/fluid/detail/network/agenda.hpp>
 #include <rocelab/fluid/detail/network/back_pressure.hpp>
 #include <rocelab/fluid/detail/network/forwarding.hpp>
-#include <rocelab/fluid/detail/network/port_counts.hpp>
-#include <rocelab/fluid/detail/network/queue_pair.hpp>
+#include <rocelab/fluid/detail/network/qp_table.hpp>
+#include <rocelab/scenario/detail/solver.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
 
-using rocelab::detail::Routes;
+using rocelab::detail::Ending;
 
 /// The whole state of a fabric of fluid, and the step that moves it on.
 ///
 /// After a jump, a step is about as long as a sender takes to hear of what it has caused. While
-/// nothing jumps, steps are as long as straight lines hold. No flow completes within the step that
-/// delivers its last byte, so a caller can act on that in time.
+/// nothing jumps, steps are as long as straight lines hold. No flow completes, and no message is
+/// due, within the step that delivers its last byte, so a caller or a job can act on that in time.
 template <RateController Controller>
 class Engine {
 public:
     using Qp = QueuePair<Controller>;
 
+    /// Found, and not yet taken.
+    std::vector<Ending> endings;
+
     template <class ModelSet>
     Engine(const Plan& plan, const Routes& routes, const ModelSet& models, Controller controller)
-        : nics_{std::move(controller), {}, plan.scenario().nic, plan.scenario().wire},
+        : nics_{Transport(plan), std::move(controller)},
           fabric_(plan, models),
           pressure_(plan, models, fabric_),
-          counts_(fabric_) {
-        if (const auto params = nics_.config.notification()) nics_.notifier.emplace(*params);
-        rows_.reserve(plan.flows().size());
-        while (rows_.size() < plan.flows().size()) add(plan, routes);
+          table_(fabric_) {
+        while (table_.rows().size() < plan.flows().size()) add(plan, routes);
     }
 
     /// Takes on the plan's next flow.
     void add(const Plan& plan, const Routes& routes) {
-        const auto flow = static_cast<std::uint32_t>(rows_.size());
-        rows_.push_back(rocelab::detail::flow_row(plan, flow, routes.flows[flow].ideal_fct));
-        qp_of_.push_back(none);
-        starts_.emplace(rows_.back().start, flow);
-        earliest_ends_.emplace(
-            rows_.back().start + std::max(rows_.back().ideal_fct, Picoseconds(1)), flow);
+        const auto flow = static_cast<std::uint32_t>(table_.rows().size());
+        const FlowResult& row = table_.add(plan, routes);
+        if (plan.jobs().owns(flow)) return;
+        starts_.emplace(row.start, flow);
+        earliest_ends_.emplace(row.start + std::max(row.ideal_fct, Picoseconds(1)), flow);
     }
 
     [[nodiscard]] const Step& last_step() const { return step_; }
     [[nodiscard]] const Fabric& fabric() const { return fabric_; }
+    Fabric& fabric() { return fabric_; }
     [[nodiscard]] const BackPressure& pressure() const { return pressure_; }
-    /// Those of flows that are running lack their counts.
-    [[nodiscard]] const std::vector<FlowResult>& rows() const { return rows_; }
-    [[nodiscard]] const Qp* qp_of(std::uint32_t flow) const {
-        return qp_of_[flow] == none ? nullptr : &qps_[qp_of_[flow]];
-    }
-    [[nodiscard]] std::int64_t flows_delivered() const { return flows_delivered_; }
+    [[nodiscard]] const QpTable<Controller>& table() const { return table_; }
+    [[nodiscard]] std::int64_t flows_ended() const { return flows_ended_; }
     /// One that completed here, but whose packets might have run out of retries.
     [[nodiscard]] std::optional<std::uint32_t> doubtful_flow() const { return doubtful_flow_; }
-    [[nodiscard]] std::int64_t flows_running() const { return std::ssize(running_); }
+    [[nodiscard]] std::int64_t flows_running() const {
+        return std::ssize(running_) - std::ssize(leaving_);
+    }
+    /// What the last step has for the jobs, and the plain flows that began in it.
+    [[nodiscard]] std::span<const Event> news() const { return news_; }
+    [[nodiscard]] std::span<const std::uint32_t> started() const { return started_; }
+
+    [[nodiscard]] bool is_at_rest() const {
+        return running_.size() == leaving_.size() || stalled_for_ > 30;
+    }
 
     [[nodiscard]] double bytes_delivered(Picoseconds time) const {
-        double total = retired_bytes_;
-        for (const std::uint32_t qp : running_) {
-            total += qps_[qp].share_delivered(step_.share_after(time)) *
-                     static_cast<double>(rows_[qps_[qp].flow()].bytes);
-        }
+        double total = resting_bytes_;
+        for (const std::uint32_t slot : running_)
+            total += table_.bytes_delivered(slot, step_.share_after(time));
         return total;
     }
 
@@ -70,14 +75,13 @@ public:
     [[nodiscard]] Picoseconds next_end() const {
         const Picoseconds now = step_.end;
         const Picoseconds start = starts_.empty() ? never : starts_.top().first;
-        const Picoseconds change = pressure_.next_change(now);
-        const Picoseconds change_or_end =
-            std::min(change, earliest_ends_.empty() ? never : earliest_ends_.top().first);
+        const Picoseconds latest =
+            std::min({pressure_.next_change(now), first_delivery_, first_timeout_,
+                      earliest_ends_.empty() ? never : earliest_ends_.top().first});
         if (is_at_rest())
-            return std::min(start > now ? start : now + std::chrono::microseconds(1),
-                            change_or_end);
+            return std::min(start > now ? start : now + std::chrono::microseconds(1), latest);
         const Picoseconds far = now + to_picoseconds(std::min(step_.horizon, 1e5) * 1_s);
-        return std::min(std::max(std::min(far, start), now + shortest_step_), change_or_end);
+        return std::min(std::max(std::min(far, start), now + shortest_step_), latest);
     }
 
     /// `end` is after the last step's, and no later than `next_end`.
@@ -87,39 +91,66 @@ public:
         start_flows(plan, routes, end);
         // What may throw comes before anything moves.
         Step next = Step::between(now, end);
-        for (const std::uint32_t qp : running_) qps_[qp].prepare(nics_, fabric_, next);
+        for (const std::uint32_t slot : running_) table_[slot].prepare(nics_, fabric_, next);
         step_ = next;
 
         pressure_.press(fabric_, step_, is_at_rest());
-        Forwarding forwarding(fabric_, step_, nics_.notifier.has_value());
-        for (const std::uint32_t qp : running_) qps_[qp].offer(nics_, fabric_, step_);
+        Forwarding forwarding(fabric_, step_, nics_);
+        for (const std::uint32_t slot : running_) table_[slot].offer(nics_, fabric_, step_);
         forwarding.share_nics(nics_.config.share_by_qp);
-        for (const std::uint32_t qp : running_) qps_[qp].send(nics_, fabric_, step_);
+        for (const std::uint32_t slot : running_) table_[slot].send(nics_, fabric_, step_);
         forwarding.carry();
         deliver();
         pressure_.settle(plan, fabric_, step_);
         const bool storms_change = pressure_.next_change(now) == end;
         if (out_of_order_ > 0 || storms_change) step_.upset();
         stalled_for_ = is_stalled() && !storms_change ? stalled_for_ + 1 : 0;
-        while (!earliest_ends_.empty() &&
-               rows_[earliest_ends_.top().second].status != FlowStatus::not_started)
-            earliest_ends_.pop();
-        ShortStep after_jump;
-        for (const std::uint32_t qp : running_) qps_[qp].weigh_in(after_jump, end);
-        shortest_step_ = after_jump.after(step_);
+        look_ahead();
     }
 
-    /// Calls `visit(flow, completion)` for the flows whose last byte came in the last step.
-    void for_each_delivered(auto visit) const {
-        for (const std::uint32_t qp : ended_) {
-            const FlowResult& row = rows_[qps_[qp].flow()];
-            visit(qps_[qp].flow(), row.start + row.fct.value_or(Picoseconds{}));
-        }
+    /// Opens a job's QP, which has nothing to send yet.
+    std::uint32_t open(const Plan& plan, const Routes& routes, std::uint32_t flow,
+                       Picoseconds now) {
+        const std::uint32_t slot = table_.open(nics_, plan, routes, fabric_, flow, now);
+        if (has_had_outage_) table_[slot].see_links(nics_, fabric_, now);
+        return slot;
+    }
+
+    /// Whether a job's QP is idle, and nothing but other traffic could keep it from line rate.
+    bool can_coast(std::uint32_t flow, Picoseconds now) {
+        return !qp(flow).claims_path && qp(flow).can_coast(nics_, fabric_, now);
+    }
+
+    /// The QP may have sent so many messages in all, from `now` on. That is in the coming step.
+    void post(std::uint32_t flow, std::int64_t messages, Picoseconds now) {
+        if (qp(flow).post(nics_, messages, now)) wake(flow, now);
+    }
+
+    /// A job's QP has coasted this far, and is stepped from `now` if it has more to send.
+    void skip_to(std::uint32_t flow, const Position& position, Picoseconds now) {
+        const std::uint32_t slot = table_.slot_of(flow);
+        const double before = table_.bytes_delivered(slot);
+        qp(flow).skip_to(position, now);
+        resting_bytes_ += qp(flow).is_running ? 0 : table_.bytes_delivered(slot) - before;
+        if (position.sent < position.posted) wake(flow, now);
+    }
+
+    /// For a QP whose last byte coasts in at `arrival`.
+    void await_ack(std::uint32_t flow, Picoseconds now, Picoseconds arrival) {
+        qp(flow).expect_ack(arrival);
+        wake(flow, now);
+    }
+
+    void complete(std::uint32_t flow, Picoseconds time) {
+        table_.row(flow).fct = time - table_.row(flow).start;
+        if (qp(flow).may_fail(nics_)) doubtful_flow_ = flow;
+        end_flow({time, flow, true});
     }
 
     /// Call before anything is changed between two steps.
     Fabric& disturb() {
-        for (const std::uint32_t qp : running_) qps_[qp].expect_change(nics_, step_.end);
+        table_.for_each_open(
+            [&](std::uint32_t slot) { table_[slot].expect_change(nics_, step_.end); });
         step_.upset();
         stalled_for_ = 0;
         return fabric_;
@@ -127,7 +158,7 @@ public:
 
     void change_link(const Plan& plan, const PortEnd& end, Rate speed, PhyLoss errors) {
         Port& port = disturb().ports[plan.ports().index(end.node, end.port)];
-        port.set_speed(plan.scenario(), speed);
+        port.change_speed(plan.scenario(), speed, step_.end);
         rocelab::detail::hand_over(port.errors, errors, step_.end, port.earlier);
         port.errors = std::move(errors);
     }
@@ -135,133 +166,185 @@ public:
     void change_control(const NicConfig& nic, const Controller& controller) {
         disturb();
         nics_.controller = controller;
-        nics_.config = nic;
-        if (const auto params = nic.notification()) nics_.notifier.emplace(*params);
+        nics_.configure(nic);
     }
 
-    /// The flows' and the ports' counts.
-    void report(const Plan& plan, Result& result) const {
-        result.flows = rows_;
-        PortCounts counts = counts_;
-        for (const std::uint32_t qp : running_) {
-            qps_[qp].report(nics_, result.flows[qps_[qp].flow()]);
-            count(qps_[qp], counts);
-        }
-        result.ports = rocelab::detail::port_rows(plan);
-        counts.report(result.ports);
+    /// Call between steps, once ports have gone down or come up, or the `moved` flows have new
+    /// routes. Those are in order.
+    void follow_outage(const Plan& plan, const Routes& routes,
+                       std::span<const std::uint32_t> moved) {
+        has_had_outage_ = true;
+        retire();
+        disturb();
+        table_.sweep(fabric_);
+        table_.for_each_open([&](std::uint32_t slot) {
+            Qp& pair = table_[slot];
+            table_.count(nics_, fabric_, slot, step_.end);
+            if (std::ranges::binary_search(moved, pair.flow())) {
+                const bool claimed = pair.claims_path;
+                claim_path(pair, false);
+                table_.move(plan, routes, fabric_, slot, step_.end);
+                claim_path(pair, claimed);
+            }
+            pair.see_links(nics_, fabric_, step_.end);
+        });
+        look_ahead();
+    }
+
+    void report(const Plan& plan, Result& result) {
+        table_.report(nics_, plan, fabric_, step_.start, result);
     }
 
 private:
-    static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
     using Start = std::pair<Picoseconds, std::uint32_t>;
 
-    [[nodiscard]] bool is_at_rest() const {
-        return running_.size() == ended_.size() || stalled_for_ > 30;
-    }
+    Qp& qp(std::uint32_t flow) { return table_[table_.slot_of(flow)]; }
 
     /// Whether PFC holds all that has something to send.
     [[nodiscard]] bool is_stalled() const {
-        if (pressure_.pauses().paused_ports() == 0) return false;
-        for (const auto& rank : fabric_.busy) {
-            for (const std::uint32_t index : rank) {
-                const Port& port = fabric_.ports[index];
-                for (const int number : port.busy) {
-                    const Queue& queue = fabric_.queues[port.queue(number)];
-                    if (queue.sent > 1e-6 * std::min(queue.wanted, port.room(step_))) return false;
-                }
-            }
-        }
-        return true;
+        return pressure_.pauses().paused_ports() > 0 && fabric_.is_standing(step_);
+    }
+
+    void claim_path(Qp& pair, bool claims) {
+        if (std::exchange(pair.claims_path, claims) == claims) return;
+        const int change = claims ? 1 : -1;
+        for (const std::uint32_t port : pair.course().data_ports)
+            fabric_.ports[port].stepped += change;
+        out_of_order_ += pair.course().in_rank_order ? 0 : change;
+    }
+
+    void wake(std::uint32_t flow, Picoseconds now) {
+        claim_path(qp(flow), true);
+        qp(flow).is_waking = true;
+        starts_.emplace(now, flow);
+        last_wake_ = std::max(last_wake_, now);
+        first_delivery_ = std::min(first_delivery_, now + qp(flow).least_time_to_deliver());
     }
 
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
+        started_.clear();
         for (; !starts_.empty() && starts_.top().first < before; starts_.pop()) {
-            const std::uint32_t flow = starts_.top().second;
-            const auto slot =
-                spare_.empty() ? static_cast<std::uint32_t>(qps_.size()) : spare_.back();
-            Qp qp(nics_, plan, fabric_, flow, Course(plan, routes, flow, slot, fabric_, path_),
-                  routes.flows[flow].window_bytes);
-            out_of_order_ += qp.course().in_rank_order ? 0 : 1;
-            if (spare_.empty()) {
-                qps_.push_back(std::move(qp));
+            const auto [time, flow] = starts_.top();
+            if (table_.is_open(flow)) {
+                qp(flow).resume(nics_, time);
+                if (qp(flow).awaits_ack()) unacknowledged_.push_back(table_.slot_of(flow));
             } else {
-                qps_[slot] = std::move(qp);
-                spare_.pop_back();
+                claim_path(table_[open(plan, routes, flow, time)], true);
+                started_.push_back(flow);
             }
-            running_.push_back(qp_of_[flow] = slot);
-            rows_[flow].status = FlowStatus::sending;
             stalled_for_ = 0;
+            if (std::exchange(qp(flow).is_running, true)) continue;
+            running_.push_back(table_.slot_of(flow));
+            resting_bytes_ -= table_.bytes_delivered(running_.back());
         }
     }
 
     void deliver() {
+        news_.clear();
+        for (const Parcel& alarm : fabric_.alarms)
+            table_[fabric_.hops[alarm.hop].qp].alarm(nics_, alarm, fabric_, step_);
+        fabric_.alarms.clear();
         for (const Parcel& parcel : fabric_.queues[Fabric::receivers].arrivals) {
-            const std::uint32_t qp = fabric_.hops[parcel.hop].qp;
-            qps_[qp].receive(nics_, parcel, fabric_, step_);
-            if (qps_[qp].awaits_ack()) unacknowledged_.push_back(qp);
+            const std::uint32_t slot = fabric_.hops[parcel.hop].qp;
+            table_[slot].receive(nics_, parcel, fabric_, step_, news_);
+            if (table_[slot].awaits_ack()) unacknowledged_.push_back(slot);
         }
         fabric_.queues[Fabric::receivers].clear_arrivals();
-        std::erase_if(unacknowledged_, [&](std::uint32_t qp) {
-            const Picoseconds done = qps_[qp].acknowledge(nics_, fabric_, step_);
-            if (done == never) return false;
-            FlowResult& row = rows_[qps_[qp].flow()];
-            row.status = FlowStatus::completed;
-            row.fct = done - row.start;
-            ended_.push_back(qp);
-            ++flows_delivered_;
-            if (qps_[qp].may_fail(nics_)) doubtful_flow_ = qps_[qp].flow();
-            return true;
-        });
+        if (has_had_outage_) time_out();
+        std::erase_if(unacknowledged_, [&](std::uint32_t slot) { return acknowledge(slot); });
         if (nics_.config.window == Window::none) return;
-        for (const std::uint32_t qp : running_) qps_[qp].watch_acks(nics_, fabric_, step_);
+        for (const std::uint32_t slot : running_) table_[slot].watch_acks(nics_, fabric_, step_);
+    }
+
+    void time_out() {
+        for (const std::uint32_t slot : running_) {
+            if (table_[slot].timeout() > step_.end) continue;
+            stalled_for_ = 0;
+            if (table_[slot].go_back(nics_, fabric_, step_)) continue;
+            end_flow({step_.end, table_[slot].flow(), false});
+            leave(slot);
+        }
+    }
+
+    /// Returns whether the QP has no more need to wait.
+    bool acknowledge(std::uint32_t slot) {
+        Qp& pair = table_[slot];
+        if (!pair.awaits_ack()) return true;
+        const Picoseconds done = pair.acknowledge(nics_, fabric_, step_);
+        if (done == never) return false;
+        if (pair.serves_job()) {
+            news_.push_back({done, Event::Kind::drained, pair.flow(), pair.messages_taken()});
+        } else {
+            complete(pair.flow(), done);
+        }
+        leave(slot);
+        return true;
+    }
+
+    void end_flow(const Ending& ending) {
+        table_.row(ending.flow).status =
+            ending.completed ? FlowStatus::completed : FlowStatus::retries_exhausted;
+        endings.push_back(ending);
+        ++flows_ended_;
+    }
+
+    void leave(std::uint32_t slot) {
+        if (!table_[slot].is_waking) claim_path(table_[slot], false);
+        leaving_.push_back(slot);
     }
 
     /// Not until the next step, so that the last can still be sampled.
     void retire() {
-        if (ended_.empty()) return;
-        for (const std::uint32_t index : ended_) {
-            const Qp& qp = qps_[index];
-            qp.report(nics_, rows_[qp.flow()]);
-            count(qp, counts_);
-            retired_bytes_ += static_cast<double>(rows_[qp.flow()].bytes);
-            fabric_.close(qp.course().first_hop, qp.course().data_ports.size());
-            out_of_order_ -= qp.course().in_rank_order ? 0 : 1;
-            qp_of_[qp.flow()] = none;
-            spare_.push_back(index);
+        if (leaving_.empty()) return;
+        for (const std::uint32_t slot : leaving_) {
+            Qp& pair = table_[slot];
+            pair.is_running = false;
+            resting_bytes_ += table_.bytes_delivered(slot);
+            if (!pair.serves_job() && !pair.has_failed(nics_))
+                table_.close(nics_, fabric_, slot, step_.start);
         }
-        ended_.clear();
-        std::erase_if(running_, [&](std::uint32_t qp) { return qp_of_[qps_[qp].flow()] == none; });
+        leaving_.clear();
+        std::erase_if(running_, [&](std::uint32_t slot) { return !table_[slot].is_running; });
     }
 
-    void count(const Qp& qp, PortCounts& counts) const {
-        const double acks =
-            std::ceil(qp.share_delivered() * qp.course().packets / nics_.config.ack_every);
-        counts.add(fabric_, nics_.wire, qp.course(), qp.packets_sent(), acks, step_.start);
+    void look_ahead() {
+        while (!earliest_ends_.empty() &&
+               table_.rows()[earliest_ends_.top().second].status != FlowStatus::not_started)
+            earliest_ends_.pop();
+        if (last_wake_ < step_.end || first_delivery_ <= step_.end) first_delivery_ = never;
+        ShortStep after_jump;
+        first_timeout_ = never;
+        for (const std::uint32_t slot : running_) {
+            table_[slot].weigh_in(after_jump, step_);
+            if (has_had_outage_) first_timeout_ = std::min(first_timeout_, table_[slot].timeout());
+        }
+        shortest_step_ = after_jump.after(step_);
     }
 
     Nics<Controller> nics_;
     Fabric fabric_;
     BackPressure pressure_;
+    QpTable<Controller> table_;
     Step step_;
     Picoseconds shortest_step_ = std::chrono::microseconds(1);
 
-    std::vector<FlowResult> rows_;
-    std::vector<std::uint32_t> qp_of_;  // by flow
     std::priority_queue<Start, std::vector<Start>, std::greater<>> starts_;
-    decltype(starts_) earliest_ends_;  // of flows that have not started
-    std::vector<Qp> qps_;
-    std::vector<std::uint32_t> running_;
+    decltype(starts_) earliest_ends_;  // of plain flows that have not started
+    Picoseconds last_wake_{};
+    Picoseconds first_delivery_ = never;  // by the jobs' QPs in `starts_`
+    Picoseconds first_timeout_ = never;
+    std::vector<std::uint32_t> running_;  // slots, as in the next two
     std::vector<std::uint32_t> unacknowledged_;
-    std::vector<std::uint32_t> ended_;
-    std::vector<std::uint32_t> spare_;
-    std::vector<PortEnd> path_;
-    PortCounts counts_;
+    std::vector<std::uint32_t> leaving_;
+    std::vector<std::uint32_t> started_;
+    std::vector<Event> news_;
 
     std::optional<std::uint32_t> doubtful_flow_;
-    double retired_bytes_ = 0;
-    std::int64_t flows_delivered_ = 0;
+    double resting_bytes_ = 0;  // delivered by flows that are not running
+    std::int64_t flows_ended_ = 0;
     std::int64_t out_of_order_ = 0;  // flows whose fluid takes more than a step to cross
     std::int64_t stalled_for_ = 0;   // steps
+    bool has_had_outage_ = false;
 };
 
 }

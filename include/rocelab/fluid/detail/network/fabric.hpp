@@ -57,13 +57,16 @@ struct Queue {
 
 /// The sending side of a link.
 struct Port {
-    double capacity = 0;      ///< bytes a second
-    double top_capacity = 0;  ///< before any change
-    double acks = 0;          ///< a second; they go first, and take no room
-    double ack_cost = 0;      ///< in bytes
+    double capacity = 0;         ///< bytes a second
+    double acks = 0;             ///< a second; they go first, and take no room
+    double ack_cost = 0;         ///< in bytes
+    double service_at_zero = 0;  ///< see `service`
+    std::int32_t stepped = 0;    ///< flows of stepped fluid across it, and storms
+    bool down = false;
     Queues busy{};
     std::uint32_t rank;
     std::array<std::uint32_t, priority_count> queues{};  ///< 0 until one is used
+    double top_capacity = 0;                             ///< before any change
     Red red{{}};
     Ets ets;
     PhyLoss errors;
@@ -81,10 +84,24 @@ struct Port {
         ack_cost = capacity * time_for(wire.ack + wire.gap);
     }
 
-    /// ACKs that would take over half of a link are not modelled.
-    [[nodiscard]] double room(const Step& step) const {
-        return std::max(capacity - acks * ack_cost, capacity / 2) * step.length;
+    void change_speed(const Scenario& scenario, Rate speed, Picoseconds now) {
+        const double before = service(now);
+        set_speed(scenario, speed);
+        service_at_zero += before - service(now);
     }
+
+    void add_acks(double change, Picoseconds now) {
+        acks += change;
+        service_at_zero += change * ack_cost * seconds(now);
+    }
+
+    /// The bytes that ACKs have left room for since time 0, for a time since they last changed.
+    [[nodiscard]] double service(Picoseconds time) const {
+        return service_at_zero + (capacity - acks * ack_cost) * seconds(time);
+    }
+    /// What they leave now. ACKs that would take over half of a link are not modelled.
+    [[nodiscard]] double rate() const { return std::max(capacity - acks * ack_cost, capacity / 2); }
+    [[nodiscard]] double room(const Step& step) const { return rate() * step.length; }
     [[nodiscard]] std::uint32_t queue(int number) const {
         return queues[static_cast<std::size_t>(number)];
     }
@@ -108,6 +125,9 @@ public:
     std::vector<Hop> hops;
     std::vector<std::vector<std::uint32_t>> busy{1};  ///< ports by rank; the first are the NICs
     std::vector<std::uint32_t> pressing;  ///< queues whose fluid waits in the next switch
+    std::vector<std::int32_t> tails;      ///< by QP: how many are on their way
+    std::vector<Parcel> alarms;           ///< what switches would have marked, under Fast CNP
+    std::vector<double> offers;           ///< scratch
 
     template <class ModelSet>
     Fabric(const Plan& plan, const ModelSet& models) {
@@ -115,19 +135,20 @@ public:
         ports.reserve(ranks.size());
         for (const PortEnd& end : plan.ports().all()) {
             const PortInfo info = rocelab::detail::port_info(plan, end);
-            if (plan.topology().is_switch(end.node)) (void)plan.red(end);  // for its message
-            ports.push_back({.rank = ranks[ports.size()],
-                             .ets = models.scheduler(info, plan.qos().of(end).ets),
-                             .errors = models.errors(info)});
+            ports.push_back(
+                {.rank = ranks[ports.size()],
+                 .red = ranks[ports.size()] > 0 ? models.marker(info, plan.red(end)) : Red({}),
+                 .ets = models.scheduler(info, plan.qos().of(end).ets),
+                 .errors = models.errors(info)});
             ports.back().set_speed(plan.scenario(), info.link.speed);
             busy.resize(std::max<std::size_t>(busy.size(), ports.back().rank + 1));
         }
-        mark_by(plan, models, plan.scenario().switches.ecn);
+        marked_ = marked_by(plan.scenario().switches.ecn);
     }
 
     template <class ModelSet>
     void mark_by(const Plan& plan, const ModelSet& models, const EcnConfig& ecn) {
-        marked_ = ecn.enabled ? ecn.priorities : Priorities{};
+        marked_ = marked_by(ecn);
         for (std::size_t index = 0; const PortEnd& end : plan.ports().all()) {
             Port& port = ports[index++];
             if (port.rank > 0)
@@ -158,6 +179,7 @@ public:
         const double frame = scenario.wire.data_frame(plan.mtu(flow), false).value();
         const double cell = scenario.switches.buffer.cell.value();
         const std::uint32_t first = take_hops(path.size());
+        tails.resize(std::max<std::size_t>(tails.size(), qp + 1));
         std::uint32_t hop = first;
         for (const PortEnd& end : path) {
             const int own = hop == first ? plan.priority_at(end.node, flow) : priority;
@@ -214,7 +236,7 @@ public:
         parcel.bytes += bytes;
         parcel.marked += marked;
         queue.arriving += bytes;
-        if (tail != never) end_at(to, tail);
+        if (tail != never) pass_tail(to, tail);
     }
 
     /// What was last brought to a hop.
@@ -222,12 +244,37 @@ public:
         return queues[hops[hop].queue].arrivals[hops[hop].parcel];
     }
 
+    /// The flow has sent all that it has, for now.
     void end_at(std::uint32_t hop, Picoseconds tail) {
-        parcel_at(hop).tail = tail;
-        queues[hops[hop].queue].has_tail = true;
+        ++tails[hops[hop].qp];
+        pass_tail(hop, tail);
+    }
+
+    /// Whether no queue sent more than a trace of what it could have in the last step.
+    [[nodiscard]] bool is_standing(const Step& step) const {
+        for (const auto& rank : busy) {
+            for (const std::uint32_t index : rank) {
+                for (const int number : ports[index].busy) {
+                    const Queue& queue = queues[ports[index].queue(number)];
+                    if (queue.sent > 1e-6 * std::min(queue.wanted, ports[index].room(step)))
+                        return false;
+                }
+            }
+        }
+        return true;
     }
 
 private:
+    static Priorities marked_by(const EcnConfig& ecn) {
+        return ecn.enabled ? ecn.priorities : Priorities{};
+    }
+
+    /// Two that meet in a parcel become one.
+    void pass_tail(std::uint32_t hop, Picoseconds tail) {
+        if (std::exchange(parcel_at(hop).tail, tail) != never) --tails[hops[hop].qp];
+        queues[hops[hop].queue].has_tail = true;
+    }
+
     void list(const Queue& queue) {
         Port& port = ports[queue.port];
         if (port.busy.empty()) busy[port.rank].push_back(queue.port);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <rocelab/fluid/detail/network/fabric.hpp>
+#include <rocelab/fluid/detail/network/nics.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
@@ -10,8 +11,11 @@ namespace rocelab::inline v1::fluid::detail {
 /// takes no time on the links: a flow's flight is added to its feedback and its completion.
 class Forwarding {
 public:
-    Forwarding(Fabric& fabric, Step& step, bool marks_matter)
-        : fabric_(&fabric), step_(&step), marks_matter_(marks_matter) {}
+    Forwarding(Fabric& fabric, Step& step, const Transport& nics)
+        : fabric_(&fabric),
+          step_(&step),
+          marks_matter_(nics.notifier.has_value()),
+          fast_cnp_(nics.fast_cnp) {}
 
     /// Cuts what the QPs offer down to their turns on the NIC's link.
     [[gnu::noinline, gnu::flatten]] void share_nics(bool by_qp) {
@@ -82,19 +86,20 @@ private:
         double offered = 0;
         for (const int number : among) offered += queue_of(port, number).arriving;
         if (offered <= room * rounding) return;
-        offers_.clear();
+        std::vector<double>& offers = fabric_->offers;
+        offers.clear();
         for (const int number : among) {
             for (const Parcel& parcel : queue_of(port, number).arrivals)
-                offers_.push_back(parcel.bytes);
+                offers.push_back(parcel.bytes);
         }
         double level = 0;
-        for (double left = room; !offers_.empty();) {
-            level = std::max(left, 0.0) / static_cast<double>(offers_.size());
+        for (double left = room; !offers.empty();) {
+            level = std::max(left, 0.0) / static_cast<double>(offers.size());
             const auto is_met = [&](double bytes) {
                 left -= bytes <= level ? bytes : 0;
                 return bytes <= level;
             };
-            if (std::erase_if(offers_, is_met) == 0) break;
+            if (std::erase_if(offers, is_met) == 0) break;
         }
         const auto for_each_offer = [&](auto visit) {
             for (const int number : among) {
@@ -147,12 +152,20 @@ private:
     [[gnu::noinline, gnu::flatten]] void wait_in(const Port& port, Queue& queue) {
         const double after = queue.before + queue.arriving - queue.sent;
         const bool at_enqueue = port.red.point() == MarkPoint::enqueue;
-        const double p = queue.marks ? marking(port, queue, after) : 0;
+        double p = queue.marks ? marking(port, queue, after) : 0;
+        if (fast_cnp_ && p > 0) raise_alarms(queue, std::exchange(p, 0));
         queue.marked += p * (at_enqueue ? queue.arriving : queue.sent) / queue.frame;
         store(port, queue, at_enqueue ? p : 0);
         serve(port, queue, after > 0 ? queue.sent / step_->length : port.capacity,
               at_enqueue ? 0 : p);
         watch(port, queue);
+    }
+
+    [[gnu::noinline]] void raise_alarms(const Queue& queue, double p) {
+        for (const Parcel& parcel : queue.arrivals) {
+            if (parcel.bytes > 0)
+                fabric_->alarms.push_back({parcel.hop, 0, parcel.bytes, p * parcel.bytes});
+        }
     }
 
     /// The mean over the step, in which the backlog moves evenly.
@@ -216,7 +229,7 @@ private:
     Fabric* fabric_;
     Step* step_;
     bool marks_matter_;
-    std::vector<double> offers_;
+    bool fast_cnp_;
 };
 
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 namespace rocelab::inline v1::fluid::detail {
 
@@ -16,7 +17,7 @@ struct PathLoss {
     [[nodiscard]] double unnoticed() const { return data + acks; }
 };
 
-/// What random loss costs a go-back-N flow. Going back is charged at its mean. A timeout is far too
+/// What random loss costs a flow. Going back is charged at its mean. A timeout is far too
 /// long for that, so one falls whenever the number expected passes a whole one. Times are in
 /// seconds.
 class GoBackN {
@@ -30,6 +31,9 @@ public:
     [[nodiscard]] double sends(double in_flight) const {
         return 1 + losses_per_packet() * std::max(in_flight, 1.0);
     }
+
+    /// Hands over what is left of its timeouts.
+    double take_stall() { return std::exchange(stall_left_, 0); }
 
     [[nodiscard]] double stall_left() const { return stall_left_; }
     [[nodiscard]] std::int64_t timeouts() const { return timeouts_; }

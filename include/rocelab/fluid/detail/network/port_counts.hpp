@@ -8,14 +8,22 @@
 
 namespace rocelab::inline v1::fluid::detail {
 
+/// What a flow has sent.
+struct Frames {
+    double packets = 0;
+    double acks = 0;
+    double lost = 0;            ///< of the packets, on a link that was down
+    std::uint32_t lost_at = 0;  ///< that link's place on the path
+};
+
 /// The frames that ports have sent, added up flow by flow and not step by step.
 class PortCounts {
 public:
     explicit PortCounts(const Fabric& fabric) : ports_(fabric.ports.size()) {}
 
     /// Losses are at the links' ratios of `now`.
-    void add(const Fabric& fabric, const WireFormat& wire, const Course& course, double packets,
-             double acks, Picoseconds now) {
+    void add(const Fabric& fabric, const WireFormat& wire, const Course& course, const Frames& sent,
+             Picoseconds now) {
         const Bytes frame = course.packet_bytes * 1_B - wire.gap;
         const auto count = [&](std::uint32_t port, double frames, Bytes size) {
             Counts& counts = ports_[port];
@@ -25,12 +33,17 @@ public:
             counts.lost_frames += lost;
             counts.lost_bytes += lost * size.value();
         };
-        for (const std::uint32_t port : course.data_ports) {
+        double packets = sent.packets;
+        for (std::uint32_t place = 0; const std::uint32_t port : course.data_ports) {
             ports_[port].packets += packets;
             count(port, packets, frame);
+            if (place++ != sent.lost_at) continue;
+            ports_[port].lost_frames += sent.lost;
+            ports_[port].lost_bytes += sent.lost * frame.value();
+            packets -= sent.lost;
         }
         for (const std::uint32_t queue : course.ack_queues)
-            count(fabric.queues[queue].port, acks, wire.ack);
+            count(fabric.queues[queue].port, sent.acks, wire.ack);
     }
 
     void report(std::span<PortResult> rows) const {

@@ -1,22 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <rocelab/fluid/detail/network/nics.hpp>
 #include <rocelab/fluid/detail/network/step.hpp>
-#include <rocelab/link/wire_format.hpp>
-#include <rocelab/scenario/nic.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
-
-/// What all QPs follow.
-template <RateController Controller>
-struct Nics {
-    Controller controller;
-    std::optional<CnpGenerator> notifier;
-    NicConfig config;
-    WireFormat wire;
-};
 
 /// Runs one QP's rate machine, the same that the packet solver runs, and sums its rate over steps.
 template <RateController Controller>
@@ -47,13 +36,32 @@ public:
         next_change_ = now;
     }
 
+    void move_to(double capacity) { capacity_ = capacity; }
+
+    /// For a QP that has been idle: its machine takes each CNP as of when that came.
+    void catch_up(const Shared& nics, Picoseconds now) {
+        for (; !cnps_.empty() && cnps_.back() <= now; cnps_.pop_back())
+            nics.controller.on_cnp(state_, time_ = std::max(time_, cnps_.back()));
+        read(nics, now);
+    }
+
+    /// Whether only a new CNP could take it off line rate while it sends `bytes`.
+    [[nodiscard]] bool is_released(const Shared& nics, double bytes) const {
+        if (rate_ < line_ || next_change_ != never) return false;
+        auto state = state_;
+        if constexpr (requires { nics.controller.on_sent(state, time_, line_); })
+            nics.controller.on_sent(state, time_, static_cast<std::int64_t>(std::min(bytes, 1e9)));
+        return nics.controller.rate(state, time_) >= line_ &&
+               nics.controller.next_deadline(state) == never;
+    }
+
     /// The bytes allowed from `now` to the end of the step.
     double allowance(const Shared& nics, Picoseconds now, Step& step) {
         double bytes = 0;
         while (now < step.end) {
             if (next_change_ <= now) {
                 for (; !cnps_.empty() && cnps_.back() <= now; cnps_.pop_back())
-                    nics.controller.on_cnp(state_, now);
+                    nics.controller.on_cnp(state_, std::max(time_, now));
                 if (read(nics, now)) step.upset();
             }
             const Picoseconds next = std::min(next_change_, step.end);
@@ -66,7 +74,7 @@ public:
         if constexpr (requires { nics.controller.on_sent(state_, step.end, line_); }) {
             const auto whole = static_cast<std::int64_t>(uncounted_ += bytes);
             uncounted_ -= static_cast<double>(whole);
-            nics.controller.on_sent(state_, step.end, whole);
+            nics.controller.on_sent(state_, std::max(time_, step.end), whole);
             if (read(nics, step.end)) step.upset();
             // A byte counter hears of bytes only as a step ends.
             if (rate_ < line_) step.follow(bytes, 256e3);
@@ -77,6 +85,7 @@ public:
 private:
     /// Returns whether the rate has changed.
     bool read(const Shared& nics, Picoseconds now) {
+        now = time_ = std::max(time_, now);
         const BitsPerSecond before = std::exchange(rate_, nics.controller.rate(state_, now));
         const bool paced = rate_ < line_ && nics.config.pace;
         speed_ = paced ? static_cast<double>(std::max<BitsPerSecond>(rate_, 1)) / 8 : capacity_;
@@ -91,6 +100,7 @@ private:
     double capacity_;
     BitsPerSecond rate_ = 0;
     double speed_ = 0;
+    Picoseconds time_{};  // the latest that the machine has been told
     Picoseconds next_change_ = never;
     double uncounted_ = 0;
     std::vector<Picoseconds> cnps_;  // on their way, the last to arrive first

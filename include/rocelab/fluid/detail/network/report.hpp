@@ -1,28 +1,36 @@
 #pragma once
 
-#include <rocelab/fluid/detail/network/engine.hpp>
+#include <rocelab/fluid/detail/network/dispatcher.hpp>
 #include <rocelab/scenario/detail/sampler.hpp>
 
 namespace rocelab::inline v1::fluid::detail {
 
 /// The engine as the sampler reads it, at a time within its last step.
-template <class Engine>
+template <RateController Controller>
 struct Probe {
     const Plan* plan;
-    const Engine* engine;
+    const Engine<Controller>* engine;
+    const Dispatcher<Controller>* dispatcher;
+
+    [[nodiscard]] double bytes_delivered(Picoseconds time) const {
+        return engine->bytes_delivered(time) +
+               dispatcher->bytes_coasted(*plan, engine->fabric(), time);
+    }
 
     [[nodiscard]] rocelab::detail::Totals totals(Picoseconds time) const {
         const Pauses& pauses = engine->pressure().pauses();
-        return {std::llround(engine->bytes_delivered(time)), pauses.paused_ports(),
-                pauses.events()};
+        return {std::llround(bytes_delivered(time)), pauses.paused_ports(), pauses.events()};
     }
 
     [[nodiscard]] rocelab::detail::FlowPoint flow(std::uint32_t index, Picoseconds time) const {
-        const FlowResult& row = engine->rows()[index];
-        const auto* qp = engine->qp_of(index);
+        const FlowResult& row = engine->table().rows()[index];
+        const auto* qp = engine->table().qp_of(index);
         if (qp == nullptr) return {0, row.bytes - row.bytes_delivered};
-        const double left = 1 - qp->share_delivered(engine->last_step().share_after(time));
-        return {left > 0 && time >= row.start ? qp->rate() : 0,
+        const double later = qp->is_running ? engine->last_step().share_after(time) : 0;
+        const double left = 1 - qp->share_delivered(later) -
+                            dispatcher->share_coasted(*plan, engine->fabric(), index, time);
+        const bool has_failed = row.status == FlowStatus::retries_exhausted;
+        return {left > 1e-15 && !has_failed && time >= row.start ? qp->rate() : 0,
                 std::llround(left * static_cast<double>(row.bytes))};
     }
 
@@ -57,12 +65,14 @@ struct Probe {
 template <class Engine>
 void report_unfinished(const Engine& engine, Picoseconds end, Result& result) {
     for (std::uint32_t index = 0; FlowResult & row : result.flows) {
-        const auto* qp = engine.qp_of(index++);
+        const auto* qp = engine.table().qp_of(index++);
         if (row.fct && row.start + *row.fct <= end) continue;
         row.fct.reset();
-        if (row.status == FlowStatus::not_started) continue;
-        if (qp == nullptr || !qp->is_sending()) {
-            row.status = FlowStatus::awaiting_ack;
+        if (row.status == FlowStatus::not_started || row.status == FlowStatus::retries_exhausted)
+            continue;
+        if (qp == nullptr || (!qp->is_sending() && qp->messages().waiting() == 0)) {
+            const bool has_all = qp == nullptr || qp->messages().posted() == row.messages;
+            row.status = has_all ? FlowStatus::awaiting_ack : FlowStatus::awaiting_job;
         } else if (engine.pressure().pauses().is_paused(qp->course().data_ports.front())) {
             row.status = FlowStatus::paused;
         }

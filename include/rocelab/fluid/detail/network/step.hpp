@@ -8,6 +8,12 @@ namespace rocelab::inline v1::fluid::detail {
 
 inline double seconds(Picoseconds span) { return 1e-12 * static_cast<double>(span.count()); }
 
+/// No span is longer than the longest run, so sums stay in range.
+inline Picoseconds span_of(double seconds) {
+    return Picoseconds(
+        static_cast<std::int64_t>(std::min(seconds, rocelab::detail::longest_time.value()) * 1e12));
+}
+
 /// The range, in seconds, of the steps that follow a jump.
 inline constexpr double shortest_short_step = 1e-6;
 inline constexpr double longest_short_step = 16e-6;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <rocelab/scenario/detail/plan.hpp>
+#include <rocelab/scenario/detail/tiers.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
@@ -10,18 +10,7 @@ namespace rocelab::inline v1::fluid::detail {
 /// Ranks the ports so that a path which climbs from its host and then descends meets them in
 /// order: those that lead up, then those that lead across, then those that lead down.
 inline std::vector<std::uint32_t> rank_ports(const rocelab::detail::Plan& plan) {
-    constexpr std::uint32_t most_tiers = 16;
-    std::vector<std::uint32_t> tiers(plan.topology().nodes(), most_tiers);
-    std::vector<NodeId> reached(plan.topology().hosts().begin(), plan.topology().hosts().end());
-    for (const NodeId host : reached) tiers[host] = 0;
-    // NOLINTNEXTLINE(modernize-loop-convert): visiting appends to the list
-    for (std::size_t next = 0; next < reached.size(); ++next) {
-        for (const auto& end : plan.ports().of(reached[next])) {
-            if (tiers[end.peer] <= tiers[end.node] + 1) continue;
-            tiers[end.peer] = tiers[end.node] + 1;
-            reached.push_back(end.peer);
-        }
-    }
+    const std::vector<std::uint32_t> tiers = rocelab::detail::node_tiers(plan);
     const std::uint32_t top = std::ranges::max(tiers);
     std::vector<std::uint32_t> ranks;
     for (const auto& end : plan.ports().all()) {

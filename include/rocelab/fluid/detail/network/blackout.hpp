@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <rocelab/fluid/detail/network/course.hpp>
+#include <rocelab/fluid/detail/network/nics.hpp>
+#include <utility>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// A QP's transport while a link on its route is down, and until it has made good the loss. Unlike
+/// random loss, this is followed NAK by NAK and timeout by timeout.
+class Blackout {
+public:
+    /// When the sender next goes back.
+    [[nodiscard]] Picoseconds due() const { return std::min(timeout_at_, nak_at_); }
+    [[nodiscard]] bool is_clear() const { return !breaks_.any() && due() == never; }
+    [[nodiscard]] Breaks breaks() const { return breaks_; }
+    /// The bytes that the sender takes for sent, and the receiver will not keep.
+    [[nodiscard]] double gap() const { return gap_; }
+    /// The bytes sent since ACKs stopped.
+    [[nodiscard]] double unanswered() const { return unanswered_; }
+    [[nodiscard]] double resent() const { return resent_; }
+    [[nodiscard]] std::int64_t timeouts() const { return timeouts_; }
+    [[nodiscard]] bool has_failed(const NicConfig& nic) const { return in_a_row_ > nic.retries; }
+
+    /// `lost` bytes were on their way. `is_owed_ack` if any that it has sent are not acknowledged.
+    void set(Breaks breaks, double lost, bool is_owed_ack, Picoseconds now, const NicConfig& nic) {
+        breaks_ = breaks;
+        gap_ += lost;
+        if (breaks.any() && is_owed_ack) start_timer(now, nic);
+    }
+
+    /// Returns whether the bytes go for nothing.
+    bool on_sent(double bytes, Picoseconds now, double rtt, const Transport& nics) {
+        if (bytes <= 0 || (!breaks_.any() && gap_ == 0)) return false;
+        start_timer(now, nics.config);
+        unanswered_ += bytes;
+        if (!breaks_.data && gap_ > 0 && now >= nak_allowed_at_) {
+            const auto interval = nics.config.nak_interval;
+            nak_allowed_at_ = interval ? now + to_picoseconds(*interval) : never;
+            if (!breaks_.acks) nak_at_ = std::min(nak_at_, now + span_of(rtt + nics.reorder_wait));
+        }
+        const bool is_lost = breaks_.data || (gap_ > 0 && !nics.selective);
+        gap_ += is_lost ? bytes : 0;
+        return is_lost;
+    }
+
+    void miss_ack(Picoseconds now, const NicConfig& nic) { start_timer(now, nic); }
+
+    /// The receiver has taken new bytes.
+    void on_accepted() {
+        if (gap_ > 0) return;
+        nak_allowed_at_ = {};
+        if (!breaks_.any()) hear();
+    }
+
+    /// Call at `due`. Returns the bytes to send again.
+    double go_back(Picoseconds now, const NicConfig& nic) {
+        const bool timed_out = std::exchange(nak_at_, never) > now;
+        timeouts_ += timed_out ? 1 : 0;
+        in_a_row_ += timed_out ? 1 : 0;
+        timeout_at_ = never;
+        unanswered_ = 0;
+        // With only ACKs missing, the first duplicate that gets through brings one.
+        if (gap_ == 0 && !has_failed(nic)) breaks_.any() ? start_timer(now, nic) : hear();
+        resent_ += has_failed(nic) ? 0 : gap_;
+        return has_failed(nic) ? 0 : std::exchange(gap_, 0);
+    }
+
+private:
+    void start_timer(Picoseconds now, const NicConfig& nic) {
+        if (timeout_at_ == never) timeout_at_ = now + to_picoseconds(nic.timeout);
+    }
+
+    void hear() {
+        timeout_at_ = never;
+        unanswered_ = 0;
+        in_a_row_ = 0;
+    }
+
+    Breaks breaks_;
+    int in_a_row_ = 0;
+    Picoseconds timeout_at_ = never;
+    Picoseconds nak_at_ = never;
+    double gap_ = 0;
+    Picoseconds nak_allowed_at_{};
+    double unanswered_ = 0;
+    double resent_ = 0;
+    std::int64_t timeouts_ = 0;
+};
+
+}

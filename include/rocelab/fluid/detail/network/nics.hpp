@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <rocelab/link/wire_format.hpp>
+#include <rocelab/scenario/detail/plan.hpp>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// What all QPs follow, but for their rate machine.
+struct Transport {
+    NicConfig config;
+    WireFormat wire;
+    std::optional<CnpGenerator> notifier;
+    bool fast_cnp;
+    bool selective;       ///< repeat
+    double reorder_wait;  ///< in seconds
+
+    explicit Transport(const rocelab::detail::Plan& plan)
+        : wire(plan.scenario().wire),
+          fast_cnp(plan.scenario().switches.ecn.fast_cnp),
+          selective(plan.recovery() == Recovery::selective_repeat),
+          reorder_wait(selective ? plan.reorder_wait().value() : 0) {
+        configure(plan.scenario().nic);
+    }
+
+    void configure(const NicConfig& nic) {
+        config = nic;
+        const auto params = nic.notification();
+        if (!params) return;
+        notifier.emplace(
+            fast_cnp ? CnpGenerator::Params{.interval = params->interval, .remember_marks = false}
+                     : *params);
+    }
+};
+
+template <RateController Controller>
+struct Nics : Transport {
+    Controller controller;
+};
+
+}

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <rocelab/fluid/detail/network/queue_pair.hpp>
+#include <rocelab/scenario/detail/summarise.hpp>
+#include <vector>
+
+namespace rocelab::inline v1::fluid::detail {
+
+using rocelab::detail::Routes;
+
+/// The flows' results, and the QPs of those that are open. A plain flow gives up its slot when it
+/// completes. A job's QP, and one that has failed, keep theirs.
+template <RateController Controller>
+class QpTable {
+public:
+    using Qp = QueuePair<Controller>;
+
+    explicit QpTable(const Fabric& fabric) : counts_(fabric) {}
+
+    Qp& operator[](std::uint32_t slot) { return qps_[slot]; }
+    const Qp& operator[](std::uint32_t slot) const { return qps_[slot]; }
+    [[nodiscard]] std::uint32_t slot_of(std::uint32_t flow) const { return slots_[flow]; }
+    [[nodiscard]] bool is_open(std::uint32_t flow) const { return slots_[flow] != none; }
+    [[nodiscard]] const Qp* qp_of(std::uint32_t flow) const {
+        return is_open(flow) ? &qps_[slots_[flow]] : nullptr;
+    }
+    /// Those of open flows lack their counts.
+    [[nodiscard]] const std::vector<FlowResult>& rows() const { return rows_; }
+    FlowResult& row(std::uint32_t flow) { return rows_[flow]; }
+
+    /// `later` is the share of the last step to leave out.
+    [[nodiscard]] double bytes_delivered(std::uint32_t slot, double later = 0) const {
+        return qps_[slot].share_delivered(later) *
+               static_cast<double>(rows_[qps_[slot].flow()].bytes);
+    }
+
+    void for_each_open(auto visit) {
+        for (std::uint32_t slot = 0; slot < qps_.size(); ++slot) {
+            if (slots_[qps_[slot].flow()] == slot) visit(slot);
+        }
+    }
+
+    /// Takes on the plan's next flow.
+    const FlowResult& add(const Plan& plan, const Routes& routes) {
+        slots_.push_back(none);
+        return rows_.emplace_back(
+            rocelab::detail::flow_row(plan, rows_.size(), routes.flows[rows_.size()].ideal_fct));
+    }
+
+    std::uint32_t open(const Nics<Controller>& nics, const Plan& plan, const Routes& routes,
+                       Fabric& fabric, std::uint32_t flow, Picoseconds start) {
+        const auto slot = spare_.empty() ? static_cast<std::uint32_t>(qps_.size()) : spare_.back();
+        Qp qp(nics, plan, fabric, flow, Course(plan, routes, flow, slot, fabric, path_),
+              routes.flows[flow].window_bytes, start);
+        if (spare_.empty()) {
+            qps_.push_back(std::move(qp));
+        } else {
+            qps_[slot] = std::move(qp);
+            spare_.pop_back();
+        }
+        rows_[flow].start = start;
+        rows_[flow].status = FlowStatus::sending;
+        return slots_[flow] = slot;
+    }
+
+    void close(const Transport& nics, Fabric& fabric, std::uint32_t slot, Picoseconds now) {
+        Qp& qp = qps_[slot];
+        qp.report(nics, rows_[qp.flow()]);
+        count(nics, fabric, slot, now);
+        fabric.close(qp.course().first_hop, qp.course().data_ports.size());
+        slots_[qp.flow()] = none;
+        spare_.push_back(slot);
+    }
+
+    /// Books what the QP has sent on its present path.
+    void count(const Transport& nics, const Fabric& fabric, std::uint32_t slot, Picoseconds now) {
+        counts_.add(fabric, nics.wire, qps_[slot].course(), qps_[slot].take_frames(nics), now);
+    }
+
+    /// Puts a QP on its flow's present route. Fluid that is on the old one runs its course.
+    void move(const Plan& plan, const Routes& routes, Fabric& fabric, std::uint32_t slot,
+              Picoseconds now) {
+        Qp& qp = qps_[slot];
+        abandoned_.push_back({slot, qp.course().first_hop, qp.course().data_ports.size()});
+        qp.move_to(Course(plan, routes, qp.flow(), slot, fabric, path_), fabric, now);
+    }
+
+    /// Frees the old paths that have run dry.
+    void sweep(Fabric& fabric) {
+        std::erase_if(abandoned_, [&](const OldPath& path) {
+            if (fabric.tails[path.slot] == 0) fabric.close(path.first_hop, path.links);
+            return fabric.tails[path.slot] == 0;
+        });
+    }
+
+    /// The flows' and the ports' counts.
+    void report(const Transport& nics, const Plan& plan, const Fabric& fabric, Picoseconds now,
+                Result& result) {
+        for_each_open([&](std::uint32_t slot) {
+            qps_[slot].report(nics, rows_[qps_[slot].flow()]);
+            count(nics, fabric, slot, now);
+        });
+        result.flows = rows_;
+        result.ports = rocelab::detail::port_rows(plan);
+        counts_.report(result.ports);
+    }
+
+private:
+    static constexpr std::uint32_t none = ~0U;
+
+    struct OldPath {
+        std::uint32_t slot;
+        std::uint32_t first_hop;
+        std::size_t links;
+    };
+
+    std::vector<FlowResult> rows_;
+    std::vector<std::uint32_t> slots_;  // by flow
+    std::vector<Qp> qps_;
+    std::vector<std::uint32_t> spare_;
+    std::vector<OldPath> abandoned_;
+    std::vector<PortEnd> path_;
+    PortCounts counts_;
+};
+
+}

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <rocelab/fluid/detail/network/step.hpp>
+#include <utility>
+
+namespace rocelab::inline v1::fluid::detail {
+
+/// How far a QP has come with its messages.
+struct Position {
+    std::int64_t posted = 0;
+    std::int64_t sent = 0;  ///< whole messages
+    double bytes = 0;       ///< sent in all
+};
+
+/// The messages that a QP has been given, as a stream of bytes with their ends marked in it.
+class SendQueue {
+public:
+    SendQueue(double message_bytes, std::int64_t posted) : size_(message_bytes), posted_(posted) {}
+
+    [[nodiscard]] std::int64_t posted() const { return posted_; }
+    [[nodiscard]] std::int64_t taken() const { return posted_ - std::llround(waiting_ / size_); }
+    [[nodiscard]] double bytes_taken() const { return bytes_of(posted_) - waiting_; }
+    /// Posted, and not yet taken into the fluid.
+    [[nodiscard]] double waiting() const { return waiting_; }
+    /// The last byte cannot leave before this, even at line rate.
+    [[nodiscard]] Picoseconds earliest_end() const { return earliest_end_; }
+    /// The bytes that the next message lacks once `delivered` are in.
+    [[nodiscard]] double lacking(double delivered) const {
+        return std::max(bytes_of(delivered_ + 1) - delivered, 0.0);
+    }
+
+    void post(std::int64_t messages, Picoseconds now, double capacity) {
+        const double bytes = bytes_of(messages - std::exchange(posted_, messages));
+        waiting_ += bytes;
+        earliest_end_ = std::max(earliest_end_, now) + span_of(bytes / capacity);
+    }
+
+    double take() { return std::exchange(waiting_, 0); }
+
+    void put_back(double bytes) { waiting_ += bytes; }
+
+    /// What has been sent is delivered too, and has been announced.
+    void skip_to(const Position& position, Picoseconds now, double capacity) {
+        posted_ = position.posted;
+        delivered_ = position.sent;
+        waiting_ = bytes_of(posted_) - position.bytes;
+        earliest_end_ = now + span_of(waiting_ / capacity);
+    }
+
+    /// Calls `announce(messages, time)` for each that is whole once `delivered` bytes are in.
+    /// `time_of(bytes)` is when so many were.
+    void deliver(double delivered, auto time_of, auto announce) {
+        while (delivered_ < posted_ && bytes_of(delivered_ + 1) <= delivered + 0.01) {
+            arrived_ = std::max(arrived_, time_of(bytes_of(++delivered_)));
+            announce(delivered_, arrived_);
+        }
+    }
+
+private:
+    [[nodiscard]] double bytes_of(std::int64_t messages) const {
+        return static_cast<double>(messages) * size_;
+    }
+
+    double size_;
+    std::int64_t posted_;
+    std::int64_t delivered_ = 0;
+    double waiting_ = 0;
+    Picoseconds earliest_end_{};
+    Picoseconds arrived_{};
+};
+
+}
