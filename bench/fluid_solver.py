@@ -28,7 +28,7 @@ for seed in sys.argv[3:]:
 """
 
 
-def _runs(scenario: Path, solver: str, seeds: Sequence[int]) -> list[dict[str, float]]:
+def runs(scenario: Path, solver: str, seeds: Sequence[int]) -> list[dict[str, float]]:
     command = [sys.executable, "-c", RUN_SEEDS, str(scenario), solver, *map(str, seeds)]
     return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
@@ -37,7 +37,7 @@ def speed(targets: Targets) -> Iterator[Sequence[str]]:
     for case, target in (("permutation128", 30), ("websearch128", 0), ("incast256", 0)):
         scenario = CASES / f"{case}.toml"
         packet, fluid = (
-            mean(run["cpu_s"] for run in _runs(scenario, solver, (1, 2, 3)))
+            mean(run["cpu_s"] for run in runs(scenario, solver, (1, 2, 3)))
             for solver in ("packet", "fluid")
         )
         slow, fast = (
@@ -50,7 +50,7 @@ def speed(targets: Targets) -> Iterator[Sequence[str]]:
 
 
 def _errors(name: str, scenario: Path, targets: Targets) -> Sequence[str]:
-    packet, fluid = (_runs(scenario, solver, range(1, 21)) for solver in ("packet", "fluid"))
+    packet, fluid = (runs(scenario, solver, range(1, 21)) for solver in ("packet", "fluid"))
 
     def error(figure: str, runs: list[dict[str, float]]) -> float:
         return mean(run[figure] for run in runs) / mean(run[figure] for run in packet) - 1

@@ -9,6 +9,7 @@ import accuracy
 import fluid_solver
 import kernels
 import peers
+import scale
 from measure import CASES, ROCELAB, Targets, median_of, print_table
 
 
@@ -32,6 +33,8 @@ def main() -> int:
     print_table(("Case", "M packet-hops", "CPU, memory", "M packet-hops per CPU s"), own_speed())
     if options.cases:
         print_table(accuracy.HEADER, accuracy.against_ns3(options.cases, targets))
+    print_table(scale.THREADS_HEADER, scale.threads(targets))
+    print_table(scale.SIZE_HEADER, scale.sizes(targets))
     print_table(fluid_solver.SPEED_HEADER, fluid_solver.speed(targets))
     print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
     kernels.print_tables(targets)

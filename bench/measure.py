@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ CASES = Path(__file__).parent / "cases"
 class Usage:
     cpu_seconds: float
     peak_megabytes: float
+    wall_seconds: float
     output: str
 
     def __str__(self) -> str:
@@ -25,13 +27,17 @@ class Usage:
 def measure(*command: str | Path, folder: Path | None = None) -> Usage:
     """A child's peak memory is at least this process's, so the caller must stay small."""
     with tempfile.TemporaryFile("w+") as output:
+        started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
             raise SystemExit(f"{' '.join(map(str, command))} ended with {process.returncode}")
         output.seek(0)
-        return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, output.read(1 << 20))
+        return Usage(
+            usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, wall, output.read(1 << 20)
+        )
 
 
 def median_of(runs: int, *command: str | Path) -> Usage:

@@ -31,7 +31,11 @@ def against_ns3(binary: Path, cases: Path, targets: Targets) -> Iterator[Sequenc
 
 
 def against_htsim(binary: Path, targets: Targets) -> Iterator[Sequence[str]]:
-    scenario = CASES / "permutation1024.toml"
+    for hosts, target in ((1024, 20), (8192, 50)):
+        yield _htsim_row(binary, CASES / f"permutation{hosts}.toml", target, targets)
+
+
+def _htsim_row(binary: Path, scenario: Path, target: int, targets: Targets) -> Sequence[str]:
     with tempfile.TemporaryDirectory() as scratch:
         measure(ROCELAB, "run", scenario, "--out", scratch)
         with Path(scratch, "flows.csv").open() as file:
@@ -45,4 +49,4 @@ def against_htsim(binary: Path, targets: Targets) -> Iterator[Sequence[str]]:
         theirs = measure(
             binary, *f"{options} -end 3000 -q 100 -o log".split(), folder=Path(scratch)
         )
-    yield _row(f"htsim, {hosts:,}-host permutation", theirs, scenario, 20, targets)
+    return _row(f"htsim, {hosts:,}-host permutation", theirs, scenario, target, targets)

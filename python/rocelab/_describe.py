@@ -134,12 +134,10 @@ def _hot_spot(spots: Columns, index: int) -> str:
     return f"{place}: {row['reason']} ({', '.join(t for name, t in figures.items() if row[name])})"
 
 
-def _hot_spots(result: Result, *, brief: bool) -> Iterator[tuple[str, str]]:
+def _hot_spots(result: Result) -> Iterator[tuple[str, str]]:
     s = result.summary
-    if not (s.pfc_pause_events or s.drops or s.link_losses or s.ecn_marks):
-        return
-    if brief and not (s.pfc_pause_events or s.drops or s.link_losses):
-        yield "Hot spots", "some ports marked packets; --out DIR lists them"
+    # Marks alone are no trouble, and no cause to import NumPy.
+    if not (s.pfc_pause_events or s.drops or s.link_losses):
         return
     spots = result._hot_spots
     total = len(spots["node"])
@@ -147,8 +145,8 @@ def _hot_spots(result: Result, *, brief: bool) -> Iterator[tuple[str, str]]:
     yield from _listing("Hot spots", lines, total)
 
 
-def describe(result: Result, *, brief: bool = False) -> Iterator[tuple[str, str]]:
-    """Yields labels and their texts. If `brief`, ECN marks alone are no cause to import NumPy."""
+def describe(result: Result) -> Iterator[tuple[str, str]]:
+    """Yields labels and their texts."""
     s = result.summary
     yield "Status", WHY_IT_ENDED.get(s.status, s.status)
     yield "Model", f"{s.solver} solver, {s.controller}, {s.profile} profile, seed {s.seed}"
@@ -174,7 +172,7 @@ def describe(result: Result, *, brief: bool = False) -> Iterator[tuple[str, str]
     )
     if s.reordered_packets:
         yield "Order", f"{s.reordered_packets:,} packets reordered, {s.late_packets:,} of them late"
-    yield from _hot_spots(result, brief=brief)
+    yield from _hot_spots(result)
     if s.drops:
         frames = result._columns("drops")["frames"]
         worst = [

@@ -5,7 +5,7 @@ if(NOT TARGET doctest::doctest)
 endif()
 
 # The solvers, compiled once for the tests and the examples.
-add_library(rocelab_solvers OBJECT simulate.cpp instances.cpp)
+add_library(rocelab_solvers OBJECT simulate.cpp simulate_packets.cpp instances.cpp)
 set_target_properties(rocelab_solvers PROPERTIES UNITY_BUILD ON)
 target_link_libraries(rocelab_solvers PRIVATE rocelab_development doctest::doctest)
 target_compile_definitions(rocelab_solvers PRIVATE DOCTEST_CONFIG_DISABLE)  # examples lack doctest
@@ -27,6 +27,23 @@ target_link_libraries(rocelab_tests PRIVATE rocelab_development doctest::doctest
 
 add_test(NAME examples_and_closed_forms COMMAND rocelab_tests --test-suite-exclude=properties)
 add_test(NAME properties COMMAND rocelab_tests --test-suite=properties)
+
+# ThreadSanitizer does not go with the others, so it gets a small program of its own.
+if(NOT ROCELAB_SANITIZE)
+  add_executable(rocelab_thread_tests main.cpp simulate_packets.cpp solver/threads.cpp)
+  target_include_directories(rocelab_thread_tests PRIVATE .)
+  target_compile_definitions(rocelab_thread_tests PRIVATE ROCELAB_SANITIZE)
+  target_compile_options(rocelab_thread_tests PRIVATE -fsanitize=thread -g1)
+  target_link_options(rocelab_thread_tests PRIVATE -fsanitize=thread)
+  target_link_libraries(rocelab_thread_tests PRIVATE rocelab_development doctest::doctest)
+  set_target_properties(rocelab_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  # GCC 12's runtime cannot start under the address randomisation of newer kernels.
+  execute_process(COMMAND setarch -R true RESULT_VARIABLE cannot_fix_addresses ERROR_QUIET)
+  if(NOT cannot_fix_addresses)
+    set(with_fixed_addresses setarch -R)
+  endif()
+  add_test(NAME threads_under_tsan COMMAND ${with_fixed_addresses} $<TARGET_FILE:rocelab_thread_tests>)
+endif()
 
 # The package tests compile these themselves. This target only shows them to clang-tidy.
 add_library(rocelab_package_sources OBJECT EXCLUDE_FROM_ALL

@@ -7,13 +7,6 @@ Result simulate_fluid(const Scenario& scenario, const RunOptions& options) {
     return fluid::simulate(scenario, options);
 }
 
-Result simulate(const Scenario& scenario, const RunOptions& options,
-                std::optional<Picoseconds> window) {
-    if (!window) return packet::simulate(scenario, options);
-    return packet::detail::make_solver(detail::borrowed(scenario), options, Models{}, window)
-        ->run(options);
-}
-
 Simulation start(bool as_fluid, const Scenario& scenario, const RunOptions& options) {
     return as_fluid ? fluid::start(scenario, options) : packet::start(scenario, options);
 }

@@ -42,6 +42,10 @@ struct FirstPath {
     }
 };
 
+struct FirstWay {
+    static std::uint32_t choose(const Fork& /*fork*/, const auto& /*backlog*/) { return 0; }
+};
+
 struct Mine : Models {
     static Controller controller(const auto&... /*settings*/) { return {}; }
     static NoMarks marker(const auto&... /*settings*/) { return {}; }
@@ -49,6 +53,7 @@ struct Mine : Models {
     static EndlessBuffer buffer(const auto&... /*settings*/) { return {}; }
     static NoLoss errors(const auto&... /*settings*/) { return {}; }
     static FirstPath balancer() { return {}; }
+    static FirstWay packet_balancer(const auto&... /*settings*/) { return {}; }
 };
 
 }

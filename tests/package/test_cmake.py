@@ -10,7 +10,7 @@ CONSUMER = Path(__file__).parent / "consumer"
 # CMake acts as if these were not installed.
 ABSENT = [
     f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
-    for name in ("Eigen3", "Threads", "Python", "pybind11", "doctest")
+    for name in ("Eigen3", "Python", "pybind11", "doctest")
 ]
 
 

@@ -117,12 +117,6 @@ def test_a_run_prints_hot_spots_only_if_there_was_congestion(cli, tmp_path):
     assert "Hot spots" not in cli("run", tmp_path / "idle.toml").out
 
 
-def test_a_short_run_with_only_marks_lists_them_with_out(cli, examples, tmp_path):
-    command = "run", examples / "incast.toml"
-    assert "--out DIR lists them" in cli(*command).out
-    assert "leaf 9 port 9, down to 8: a bottleneck" in cli(*command, "--out", tmp_path).out
-
-
 def test_the_heat_map_has_each_port_in_its_cell(incast):
     drawn = panels(incast.heat_map("peak_queue"))
     assert list(drawn) == ["leaf", "host"]

@@ -12,7 +12,6 @@ from .._simulate import SOLVERS, run_job
 from . import terminal
 
 LISTED_IN_JSON = 100
-SHORT_RUN_HOPS = 5_000_000  # below this, importing NumPy would be much of the run's time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +48,5 @@ def main(options: argparse.Namespace) -> int:
     else:
         work = f"{result.summary.packet_hops:,} packet-hops in {elapsed:.2f} s"
         files = str(options.out or "none written; use --out DIR")
-        brief = not options.out and result.summary.packet_hops < SHORT_RUN_HOPS
-        terminal.print_fields([*describe(result, brief=brief), ("Work", work), ("Files", files)])
+        terminal.print_fields([*describe(result), ("Work", work), ("Files", files)])
     return 0 if result.summary.status == "completed" else 1
