@@ -52,11 +52,11 @@ def speed(targets: Targets) -> Iterator[Sequence[str]]:
 def _errors(name: str, scenario: Path, targets: Targets) -> Sequence[str]:
     packet, fluid = (runs(scenario, solver, range(1, 21)) for solver in ("packet", "fluid"))
 
-    def error(figure: str, runs: list[dict[str, float]]) -> float:
-        return mean(run[figure] for run in runs) / mean(run[figure] for run in packet) - 1
+    def error(figure: str, found: list[dict[str, float]]) -> float:
+        return mean(run[figure] for run in found) / mean(run[figure] for run in packet) - 1
 
     worst = max((error("makespan_ns", [run]) for run in fluid), key=abs)
-    pauses = (f"{mean(run['pfc_pause_events'] for run in runs):,.0f}" for runs in (fluid, packet))
+    pauses = (f"{mean(run['pfc_pause_events'] for run in each):,.0f}" for each in (fluid, packet))
     holds = all(abs(error(figure, fluid)) <= limit for figure, limit in FIGURES)
     means = (f"{error(figure, fluid):+.1%}" for figure, _ in FIGURES)
     return name, *means, f"{worst:+.0%}", " for ".join(pauses), targets.verdict(holds)
