@@ -298,11 +298,13 @@ void bind_faults(py::module_& module) {
     settings<LinkDown>(module, "LinkDown")
         .def_readwrite("a", &LinkDown::a)
         .def_readwrite("b", &LinkDown::b)
+        .def_readwrite("port", &LinkDown::port)
         .def_readwrite("start", &LinkDown::start)
         .def_readwrite("duration", &LinkDown::duration);
     settings<LinkFlap>(module, "LinkFlap")
         .def_readwrite("a", &LinkFlap::a)
         .def_readwrite("b", &LinkFlap::b)
+        .def_readwrite("port", &LinkFlap::port)
         .def_readwrite("start", &LinkFlap::start)
         .def_readwrite("down", &LinkFlap::down)
         .def_readwrite("up", &LinkFlap::up)

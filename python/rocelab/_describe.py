@@ -30,7 +30,6 @@ DROP_CAUSES = {
     "queue_full": "queue full",
     "watchdog": "by the PFC watchdog",
     "stuck_receiver": "the receiver was stuck",
-    "no_route": "no route",
 }
 LISTED = 5
 LISTED_HOT_SPOTS = 3

@@ -33,6 +33,7 @@ class Completion:
 
 
 Action = Callable[["Simulation"], object]
+CONTROLLERS = {"nic.dcqcn", "nic.hpcc", "nic.timely", "nic.dctcp"}
 OnCompletion = Callable[["Simulation", Completion], object]
 
 
@@ -162,11 +163,11 @@ class Simulation:
             self._core.change_link(link.a, link.b, link.speed, link.loss, link.ber)
 
     def change(self, changes: Mapping[str, Any]) -> None:
-        """Sets keys under `switch.ecn` or `nic.dcqcn` from now on, as `Scenario.replace` does."""
+        """Sets keys of `switch.ecn` or the controller from now on, as `Scenario.replace` does."""
         sections = {".".join(place.lower().split(".")[:2]) for place in changes}
-        if others := sections - {"switch.ecn", "nic.dcqcn"}:
+        if others := sections - {"switch.ecn", *CONTROLLERS}:
             raise _core.InputError(
-                f"{min(others)} cannot change during a run; switch.ecn and nic.dcqcn can"
+                f"{min(others)} cannot change during a run; switch.ecn and the controller's can"
             )
         scenario = self._scenario.replace(changes)
         job = scenario._job()
@@ -175,7 +176,7 @@ class Simulation:
             # A refusal of the second must not leave the first in place.
             if len(sections) > 1:
                 self._core.copy().change_ecn(job.core)
-            if "nic.dcqcn" in sections:
+            if sections & CONTROLLERS:
                 self._core.change_congestion_control(job.core)
             if "switch.ecn" in sections:
                 self._core.change_ecn(job.core)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <rocelab/cc/dcqcn_paper.hpp>
+#include <rocelab/cc/detail/timers.hpp>
 #include <rocelab/core/detail/scalar.hpp>
 
 namespace rocelab::inline v1 {
@@ -57,7 +58,7 @@ public:
           cnp_interval_(tuning.cnp_interval),
           most_cuts_(1.0 / cnp_interval_),
           alpha_interval_(tuning.alpha_interval),
-          steps_(static_cast<unsigned>(fast_recovery_steps)) {}
+          steps_(fast_recovery_steps) {}
 
     /// `p` is the marking probability and `rate` the flow's rate, both one loop delay ago.
     [[nodiscard]] Events events(const Scalar& p, const Scalar& rate) const {
@@ -116,17 +117,7 @@ private:
         const Scalar none = exp(-marks);
         return {detail::select(marks > 1e-4, marks * none / at_least_one(marks),
                                1.0 - marks * (0.5 - marks * (1.0 / 12))),
-                power(none, steps_)};
-    }
-
-    static Scalar power(const Scalar& base, unsigned exponent) {
-        Scalar result = 1.0;
-        Scalar square = base;
-        for (; exponent > 0; exponent /= 2) {
-            if (exponent % 2 == 1) result = result * square;
-            square = square * square;
-        }
-        return result;
+                detail::power(none, steps_)};
     }
 
     Scalar alpha_gain_;
@@ -138,7 +129,7 @@ private:
     Scalar cnp_interval_;
     Scalar most_cuts_;
     Scalar alpha_interval_;
-    unsigned steps_;
+    int steps_;
 };
 
 }

@@ -84,7 +84,6 @@ inline void read_control(Ns3Settings& settings, Scenario& scenario) {
                                       .rai = settings.rate("RATE_AI", 40_Mbps, 0_bps),
                                       .min_rate = min_rate,
                                       .fast_react = settings.flag("FAST_REACT", true)});
-            scenario.wire.ack = 88_B;
             require(scenario.nic.window != Window::none, "{}: CC_MODE 3 (HPCC) needs HAS_WIN 1",
                     settings.place("CC_MODE"));
             break;
@@ -92,7 +91,6 @@ inline void read_control(Ns3Settings& settings, Scenario& scenario) {
             scenario.use(Timely::Params{.rai = settings.rate("RATE_AI", 100_Mbps, 0_bps),
                                         .rhai = settings.rate("RATE_HAI", 500_Mbps, 0_bps),
                                         .min_rate = min_rate});
-            scenario.wire.header += 8_B;
             break;
         case 8:
             scenario.use(Dctcp::Params{.g = settings.number("EWMA_GAIN", 1.0 / 16, 0, 1),

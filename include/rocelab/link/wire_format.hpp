@@ -17,6 +17,7 @@ struct WireFormat {
     Bytes gap = 20_B;  ///< preamble and inter-frame gap
     /// Cuts each frame's time down to whole nanoseconds, as ns-3 does. Links then run fast.
     bool whole_nanoseconds = false;
+    Bytes telemetry = 0_B;  ///< the part of `header` and `ack` that is there for the controller
 
     static WireFormat rocev2(bool vlan = false, bool ipv6 = false) {
         const Bytes extra = (vlan ? 4_B : 0_B) + (ipv6 ? 20_B : 0_B);

@@ -23,14 +23,16 @@ struct PauseStorm {
     }
 };
 
-/// A link that carries nothing, in either direction.
+/// The links between two nodes carry nothing, in either direction.
 struct LinkDown {
     NodeId a = 0;
     NodeId b = 0;
     Time start{};
-    std::optional<Time> duration{};  ///< for ever if left out
+    std::optional<Time> duration{};       ///< for ever if left out
+    std::optional<std::uint32_t> port{};  ///< of `a`, to pick one of parallel links
 
-    void check(const Topology& /*topology*/) const {
+    void check(const Topology& topology) const {
+        detail::require_within("a", a, 0, topology.nodes() - 1);
         detail::require_within("start", start, 0_s, limits::time);
         if (duration) detail::require_within("duration", *duration, 1_ns, limits::time);
     }
@@ -44,8 +46,10 @@ struct LinkFlap {
     Time down = 10_ms;
     Time up = 100_ms;
     std::int64_t count = 1;
+    std::optional<std::uint32_t> port{};  ///< of `a`, to pick one of parallel links
 
-    void check(const Topology& /*topology*/) const {
+    void check(const Topology& topology) const {
+        detail::require_within("a", a, 0, topology.nodes() - 1);
         detail::require_within("start", start, 0_s, limits::time);
         detail::require_within("down", down, 1_ns, limits::time);
         detail::require_within("up", up, 1_ns, limits::time);
@@ -55,7 +59,7 @@ struct LinkFlap {
     }
 };
 
-/// All links of a switch go down, and what it holds is lost.
+/// All links of a switch go down. Its queues drain into them.
 struct SwitchRestart {
     NodeId node = 0;
     Time start{};

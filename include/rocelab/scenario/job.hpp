@@ -46,7 +46,7 @@ struct Collective {
     std::int64_t group_stride = 1;  ///< from one rank of a group to the next
     std::int64_t root = 0;          ///< of a broadcast: its place in each group
 
-    /// Rings that share the buffer. Left out: one for each GPU of a server, so all NICs are used.
+    /// Rings that share the buffer. Left out: the fewest ranks that a server has, so NICs are used.
     std::optional<std::int64_t> channels{};
     /// The most that a rank waits for before it passes data on. Left out: a ring's whole share,
     /// and 128 KiB in a tree or a broadcast.
@@ -73,7 +73,7 @@ struct Straggler {
     double slowdown = 1;  ///< multiplies its compute times
 };
 
-/// How ranks are laid on hosts. Servers stay whole.
+/// How ranks are laid on hosts. A count takes servers that are wholly free first.
 enum class Placement : std::uint8_t {
     packed,  ///< in order
     spread,  ///< one server from each leaf in turn

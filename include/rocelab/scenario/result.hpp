@@ -39,11 +39,11 @@ enum class FlowStatus : std::uint8_t {
 
 /// A lossless priority drops at the ingress port whose headroom ran out, and a lossy one at the
 /// egress port whose queue was full.
-enum class DropCause : std::uint8_t { no_headroom, queue_full, watchdog, stuck_receiver, no_route };
+enum class DropCause : std::uint8_t { no_headroom, queue_full, watchdog, stuck_receiver };
 
 constexpr std::string_view to_string(DropCause cause) {
     constexpr auto names = std::to_array<std::string_view>(
-        {"no_headroom", "queue_full", "watchdog", "stuck_receiver", "no_route"});
+        {"no_headroom", "queue_full", "watchdog", "stuck_receiver"});
     return names[static_cast<std::size_t>(cause)];
 }
 

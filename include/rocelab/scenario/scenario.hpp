@@ -59,14 +59,18 @@ struct Scenario {
     /// Sets `nic.cc` and what goes with it: HPCC's header, and a window for it and DCTCP
     /// unless there is one or the profile leaves that to its config.
     void use(const CongestionControl& cc) {
-        const auto header = [](const CongestionControl& of) {
-            return std::holds_alternative<Hpcc::Params>(of) ? Hpcc::header : 0_B;
-        };
-        wire.header += header(cc) - header(nic.cc);
-        wire.ack += header(cc) - header(nic.cc);
+        const bool hpcc = std::holds_alternative<Hpcc::Params>(cc);
+        const bool ns3 = profile == Profile::ns3;
+        const bool timestamps = ns3 && std::holds_alternative<Timely::Params>(cc);
+        const Bytes before = std::exchange(wire.telemetry, hpcc         ? Hpcc::header
+                                                           : timestamps ? 8_B
+                                                                        : 0_B);
+        wire.header += wire.telemetry - before;
+        // That simulator's ACK has 46 B of its own, and is padded to 60.
+        wire.ack = ns3 ? std::max(46_B + wire.telemetry, 60_B) : wire.ack + wire.telemetry - before;
         nic.cc = cc;
-        const bool wants_window = header(cc) > 0_B || std::holds_alternative<Dctcp::Params>(cc);
-        if (!wants_window || profile == Profile::ns3 || nic.window != Window::none) return;
+        const bool wants_window = hpcc || std::holds_alternative<Dctcp::Params>(cc);
+        if (!wants_window || ns3 || nic.window != Window::none) return;
         nic.window = Window::largest_bdp;
         nic.scale_window = true;
     }

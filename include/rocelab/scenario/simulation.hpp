@@ -13,7 +13,7 @@ namespace rocelab::inline v1 {
 /// Flows are numbered in the order of `Result::flows`: the scenario's, and then those added.
 using FlowId = std::uint32_t;
 
-/// The end of a flow: its sender has the last ACK, or has given up.
+/// The end of a flow: its sender has the last ACK, has given up or is stranded.
 struct Completion {
     FlowId flow = 0;
     Picoseconds time{};
@@ -30,8 +30,8 @@ struct LinkChange {
 };
 
 /// A run that its caller moves on, made by `packet::start` or `fluid::start`. How it is sliced does
-/// not change the result. A copy goes on by itself, with copies of the callbacks; these are handed
-/// the simulation that calls them, so they need not capture it.
+/// not change the result, bar `pfc_margin_bytes`. A copy goes on by itself, with copies of the
+/// callbacks; these are handed the simulation that calls them, so they need not capture it.
 ///
 /// Callbacks come in time order, and may do anything but advance. If one throws, the exception
 /// leaves the call that was advancing, and the next such call goes on from there. A call that
@@ -231,9 +231,7 @@ private:
         const detail::Ending ending = solver_->endings.top();
         solver_->endings.pop();
         now_ = std::max(now_, ending.time);
-        const Completion completion{
-            ending.flow, ending.time,
-            ending.completed ? FlowStatus::completed : FlowStatus::retries_exhausted};
+        const Completion completion{ending.flow, ending.time, ending.status()};
         const auto queue = [&](OnCompletion callback) {
             ready_.emplace_back([completion, call = std::move(callback)](Simulation& self) {
                 call(self, completion);

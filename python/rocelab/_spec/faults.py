@@ -19,11 +19,12 @@ class PauseStorm(Section):
 
 
 class LinkDown(Section):
-    """The link between nodes `a` and `b` carries nothing for `duration`, or for ever."""
+    """The links from `a` to `b`, or the one by `port`, are down for `duration`, or for ever."""
 
     kind: Literal["link-down"] = "link-down"
     a: Count
     b: Count
+    port: Count | None = None
     start: Time | None = None
     duration: Time | None = None
 
@@ -32,11 +33,12 @@ class LinkDown(Section):
 
 
 class LinkFlap(Section):
-    """The link between nodes `a` and `b` is `down` and then `up` for so long, `count` times."""
+    """The links from `a` to `b`, or the one by `port`, are `down` and then `up`, `count` times."""
 
     kind: Literal["link-flap"] = "link-flap"
     a: Count
     b: Count
+    port: Count | None = None
     start: Time | None = None
     down: Time | None = None
     up: Time | None = None

@@ -19,7 +19,9 @@ class Ranks(Section):
     start: Time | None = None
     seed: Seed | None = None
 
-    def _new_job(self) -> _core.Job:
+    def _new_job(self, whole: Job) -> _core.Job:
+        if self.seed is not None and self.placement != "random":
+            whole.warn("a job's seed has no effect, since its placement is not 'random'")
         job = self._fill(_core.Job(), but=self._given - Ranks._hints.keys() | {"placement"})
         if self.placement:
             job.placement = getattr(_core.Placement, self.placement)
@@ -45,6 +47,8 @@ class Collective(Ranks):
 
     def _check(self) -> None:
         self._only_one_of("priority", "dscp")
+        if self.groups == ():
+            raise _core.InputError("groups is an empty list")
 
     def _work(self) -> _core.Collective:
         work = self._fill(_core.Collective(), but={*Ranks._hints, *OF_A_STEP, "algorithm"})
@@ -56,7 +60,7 @@ class Collective(Ranks):
     def _add_to(self, job: Job) -> None:
         if misplaced := self._given & OF_A_STEP:
             raise _core.InputError(f"{min(misplaced)} goes only with a step of a training job")
-        own = self._new_job()
+        own = self._new_job(job)
         own.add_step(self._work(), "", None)
         job.core.add_traffic(own)
 
@@ -128,7 +132,7 @@ class Training(Ranks):
                 )
 
     def _add_to(self, job: Job) -> None:
-        own = self._new_job()
+        own = self._new_job(job)
         if self.jitter is not None:
             own.jitter = self.jitter
         for step in self.steps:

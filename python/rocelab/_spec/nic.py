@@ -47,7 +47,6 @@ class Nic(Section):
     def _apply(self, job: Job) -> None:
         nic = job.core.nic
         cc = self._controller(job)
-        job.core.use(_core.NoControl())  # takes an earlier controller's header off the frames
         if self.vlan or self.ipv6:
             job.core.wire = _core.WireFormat.rocev2(bool(self.vlan), bool(self.ipv6))
         job.core.use(cc)

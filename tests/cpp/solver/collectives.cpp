@@ -186,6 +186,23 @@ TEST_CASE("on rails, the channels of a ring use every NIC and no spine") {
     CHECK(result.summary.busbw_gbytes_per_s.value_or(0) > 2 * 50);
 }
 
+TEST_CASE("a ring keeps to its rails over an odd number of servers, beside a job in part of one") {
+    Job small = job_of({.size = 1_KB});
+    small.ranks = 2;
+    Job large = job_of({.size = 1_KB});
+    large.ranks = 12;
+    const Result result = simulate(uncontrolled(
+        build(Clos{.gpus = 16, .gpus_per_server = 4, .rail_optimised = true}), {small, large}));
+    std::set<NodeId> exits;
+    for (const FlowResult& flow : result.flows) {
+        if (flow.src / 4 == flow.dst / 4) continue;
+        CHECK(flow.src % 4 == flow.dst % 4);
+        exits.insert(flow.src);
+    }
+    CHECK(exits.size() == 12);
+    CHECK(*exits.begin() == 4);
+}
+
 TEST_CASE("a job that cannot be run is refused with the cause") {
     const auto refusal = [](auto change) {
         Job job = training(1_ms, 1_MiB, 1);

@@ -76,6 +76,32 @@ TEST_CASE_FIXTURE(OneFlow,
     CHECK_REFUSED(simulate(scenario), "faults[0]: no link joins nodes 4 and 5");
 }
 
+TEST_CASE_FIXTURE(OneFlow, "a link that is down from the start, or up again, loses nothing") {
+    scenario.traffic = {Flow{0, 1, 1_MB, 20_us}};
+    for (const LinkDown& fault : {LinkDown{2, spine}, LinkDown{1, 3, 0_us, 10_us}}) {
+        for (const Balancing mode : {Balancing::ecmp, Balancing::adaptive}) {
+            scenario.faults = {fault};
+            scenario.switches.balancing.mode = mode;
+            CHECK(simulate(scenario).summary.slowdown_mean.value_or(0) == near(1, 1e-5));
+        }
+    }
+}
+
+TEST_CASE_FIXTURE(OneFlow, "a stepped run hears of a stranded flow, and is then over") {
+    scenario.faults = {LinkDown{0, 2, 10_us}};
+    Simulation simulation = start(false, scenario);
+    CHECK(simulation.advance_to_completion() == Completion{0, 60us, FlowStatus::stranded});
+    CHECK_REFUSED(simulation.start_flow(1, 0, 1_KB), "a fault has cut the fabric");
+}
+
+TEST_CASE_FIXTURE(OneFlow, "a fault takes all parallel links, or the one that its port picks") {
+    scenario.topology.connect(2, 4);
+    scenario.faults = {LinkDown{2, 4}};
+    CHECK(simulate(scenario).outages.size() == 2);
+    scenario.faults = {LinkDown{.a = 2, .b = 4, .port = 4}};
+    CHECK(simulate(scenario).outages.size() == 1);
+}
+
 TEST_CASE("a host with two ports fails over to the other") {
     Topology topology = build(Star{});
     const NodeId second = topology.add_switch();

@@ -14,11 +14,12 @@ inline std::int64_t catch_up(Picoseconds& due, Picoseconds period, Picoseconds n
 }
 
 /// By squaring: `std::pow` is slower, and its last digit differs between libraries.
-constexpr double power(double base, std::int64_t exponent) {
-    double result = 1;
+template <class Scalar>
+constexpr Scalar power(Scalar base, std::int64_t exponent) {
+    Scalar result = 1.0;
     for (; exponent > 0; exponent >>= 1) {
-        if ((exponent & 1) != 0) result *= base;
-        base *= base;
+        if ((exponent & 1) != 0) result = result * base;
+        base = base * base;
     }
     return result;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <rocelab/packet/detail/host_timers.hpp>
 #include <rocelab/packet/detail/nic_port.hpp>
+#include <rocelab/packet/detail/receiving.hpp>
 #include <rocelab/packet/detail/stuck_receiver.hpp>
 #include <vector>
 
@@ -111,12 +111,20 @@ private:
 
     using enum HostTimer;
 
-    /// How the jobs answer what happens on this host.
-    struct JobOutlet {
+    /// How receivers and jobs act on this host.
+    struct Outlet {
         Host* host;
         Picoseconds now;
         Flows* flows;
+        Network* network;
 
+        void set_timer(Picoseconds time, HostTimer kind, std::uint32_t flow) const {
+            host->set_timer(time, kind, flow);
+        }
+        void reply(std::uint32_t port, int queue, Packet packet) const {
+            host->ports_[port].reply(now, queue, packet, *network);
+            host->note(host->ports_[port]);
+        }
         void wake(Picoseconds time, std::uint32_t timer) const { host->schedule_job(timer, time); }
         void post(std::uint32_t flow, std::int64_t messages) const {
             Sender& sender = flows->senders[flow];
@@ -155,7 +163,7 @@ private:
     void deliver(Picoseconds now, Packet packet, Flows& flows, Network& network) {
         const std::uint32_t flow = Routes::flow_of(network.steps()[packet.step()]);
         if (packet.kind() == Kind::data) {
-            on_data(now, packet, flow, flows, network);
+            Receiving(Outlet{this, now, &flows, &network}, flow).on_data(packet);
         } else {
             on_reply(now, packet, flow, flows, network);
         }
@@ -185,100 +193,6 @@ private:
     void set_timer(Picoseconds time, HostTimer kind, std::uint32_t subject) {
         timers_.set(time, kind, subject);
         next_event_ = std::min(next_event_, time);
-    }
-
-    void on_data(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
-                 Network& network) {
-        Receiver& receiver = flows.receivers[flow];
-        bool echo = false;
-        if (packet.marked()) {
-            ++receiver.marked;
-            const Picoseconds due =
-                flows.notifier ? flows.notifier->on_mark(receiver.notification, now) : never;
-            echo = flows.nic.cnp_on_ack && due == now;
-            if (!echo) set_timer(due, cnp_due, flow);
-        }
-
-        Responder& responder = receiver.responder;
-        const std::int64_t psn = packet.traced() ? read_trace(now, packet, flow, network)
-                                                 : packet.psn(responder.expected());
-        if (!packet.resent() && psn < receiver.newest) [[unlikely]] {
-            ++receiver.reordered;
-            receiver.late +=
-                !flows.selective || flows.reorder_buffers[flow].has_asked_for(psn) ? 1 : 0;
-        } else if (!packet.resent()) {
-            receiver.newest = psn;
-        }
-
-        Kind answer = Kind::ack;
-        bool answers = packet.requests_ack() || echo;
-        if (psn < responder.expected()) [[unlikely]] {
-            // Unasked, since the last ACK, or every request for one, may be lost.
-            answers = true;
-        } else if (flows.selective &&
-                   (psn > responder.expected() || flows.reorder_buffers[flow].has_gap())) {
-            answers |= reorder(now, psn, flow, flows, network);
-        } else if (psn == responder.expected()) [[likely]] {
-            accept(now, flow, flows, network);
-        } else {
-            answers = responder.on_gap(now, flows.nak_interval);
-            answer = Kind::nak;
-        }
-        Packet reply(answer, packet.priority(), flows.ack_frame, receiver.route,
-                     responder.expected());
-        if (Flows::hears_acks && packet.traced() && answers && answer == Kind::ack) {
-            network.trace_of(packet).psn = responder.expected();
-            reply.attach(packet.handle());
-        } else {
-            network.discard(packet);
-        }
-        if (!answers) return;
-        reply.mark(echo);
-        reply.request_ack(receiver.complete);
-        Port& port = ports_[receiver.port];
-        port.reply(now, receiver.queue, reply, network);
-        note(port);
-    }
-
-    void accept(Picoseconds now, std::uint32_t flow, Flows& flows, Network& network) {
-        if (flows.receivers[flow].accept(network)) [[unlikely]]
-            on_message(now, flow, flows, network);
-    }
-
-    [[gnu::noinline]] void on_message(Picoseconds now, std::uint32_t flow, Flows& flows,
-                                      Network& network) {
-        JobOutlet outlet{this, now, &flows};
-        if (network.jobs->layout().owns(flow))
-            network.jobs->on_delivered(flow, flows.receivers[flow].messages_delivered(), now,
-                                       outlet);
-    }
-
-    /// Returns whether a gap has closed.
-    [[gnu::noinline]] bool reorder(Picoseconds now, std::int64_t psn, std::uint32_t flow,
-                                   Flows& flows, Network& network) {
-        ReorderBuffer& buffer = flows.reorder_buffers[flow];
-        const Picoseconds deadline = now + flows.reorder_wait;
-        const std::int64_t in_order =
-            buffer.take(psn, flows.receivers[flow].responder.expected(), deadline);
-        for (std::int64_t count = 0; count < in_order; ++count) accept(now, flow, flows, network);
-        if (!buffer.has_gap()) return true;
-        if (buffer.asks_again(now, flows.receivers[flow].responder.expected(), flows.nak_interval))
-            ask_for_overdue(now, flow, flows, network);
-        if (!std::exchange(buffer.timer_set, true)) set_timer(deadline, gap_overdue, flow);
-        return in_order > 0;
-    }
-
-    /// With selective repeat, a NAK names one missing packet and acknowledges nothing.
-    Picoseconds ask_for_overdue(Picoseconds now, std::uint32_t flow, Flows& flows,
-                                Network& network) {
-        const Receiver& receiver = flows.receivers[flow];
-        return flows.reorder_buffers[flow].ask_for_overdue(
-            now, receiver.responder.expected(), [&](std::int64_t psn) {
-                const Packet nak(Kind::nak, flows.senders[flow].priority, flows.ack_frame,
-                                 receiver.route, psn);
-                ports_[receiver.port].reply(now, receiver.queue, nak, network);
-                note(ports_[receiver.port]);
-            });
     }
 
     void on_reply(Picoseconds now, Packet packet, std::uint32_t flow, Flows& flows,
@@ -331,7 +245,7 @@ private:
         const Sender& sender = flows.senders[flow];
         if (sender.requester.acknowledged() == sender.packets)
             end(now, Phase::completed, flow, flows, network);
-        JobOutlet outlet{this, now, &flows};
+        const Outlet outlet{this, now, &flows, &network};
         if (network.jobs->layout().owns(flow)) network.jobs->on_drained(flow, now, outlet);
     }
 
@@ -383,26 +297,12 @@ private:
 
     [[gnu::noinline]] void fire(HostTimers::Due timer, Flows& flows, Network& network) {
         const auto [now, kind, subject] = timer;
+        const Outlet outlet{this, now, &flows, &network};
         switch (kind) {
             case flow_start: resume(now, subject, flows.senders[subject]); break;
-            case job: {
-                JobOutlet outlet{this, now, &flows};
-                network.jobs->on_timer(subject, now, outlet);
-                break;
-            }
-            case gap_overdue: {
-                const Picoseconds next = ask_for_overdue(now, subject, flows, network);
-                flows.reorder_buffers[subject].timer_set = next != never;
-                set_timer(next, gap_overdue, subject);
-                break;
-            }
-            case cnp_due: {
-                const auto& receiver = flows.receivers[subject];
-                Packet cnp(Kind::cnp, flows.nic.cnp_priority, flows.cnp_frame, receiver.route, 0);
-                cnp.mark(true);
-                ports_[receiver.port].reply(now, cnp_queue_, cnp, network);
-                break;
-            }
+            case job: network.jobs->on_timer(subject, now, outlet); break;
+            case gap_overdue: Receiving(outlet, subject).on_gap_timer(); break;
+            case cnp_due: Receiving(outlet, subject).send_cnp(cnp_queue_); break;
             case ack_timeout: on_ack_timer(now, subject, flows, network); break;
             case storm_start:
             case storm_end:

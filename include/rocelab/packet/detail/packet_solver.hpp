@@ -25,7 +25,7 @@ public:
                   controller, jobs(), options.threads),
           sampler_(plan(), engine_.shards().calendar().window()),
           detector_(plan()) {
-        engine_.commons().next_hops.cover(plan(), routing_.router());
+        engine_.commons().next_hops.cover(plan(), routing_.router(), routing_.intact_router());
     }
 
     [[nodiscard]] std::unique_ptr<Solver> clone() const override {
@@ -48,7 +48,10 @@ public:
                     finder_.inspect(plan(), engine_, engine_.now() - detector_.settling_time());
                 if (engine_.now() < last) at_rest_ = detector_.stalled(engine_, all_ended());
             }
-            if (engine_.now() == outages().due() && engine_.now() < last) follow_outages();
+            if (engine_.now() == outages().due() && engine_.now() < last) {
+                follow_outages();
+                budget = 0;
+            }
             if (take_endings() || budget <= 0) return true;
             if (engine_.now() < cut) return false;
         }
@@ -119,7 +122,7 @@ private:
     void take_on(std::uint32_t flow) override {
         const Flow& added = plan().flows()[flow];
         engine_.nodes().flows.add(plan(), engine_.routes(), flow);
-        engine_.commons().next_hops.cover(plan(), routing_.router());
+        engine_.commons().next_hops.cover(plan(), routing_.router(), routing_.intact_router());
         engine_.nodes().host(added.src).schedule(flow, to_picoseconds(added.start));
         engine_.wake(added.src, to_picoseconds(added.start));
         sampler_.follow_if_room(plan(), flow);
@@ -155,7 +158,8 @@ private:
             nodes.host(src).reroute(engine_.now(), flow, old_port, nodes.flows);
             engine_.wake(src, nodes.host(src).next_event());
         }
-        engine_.commons().next_hops.reroute(plan(), routing_.router());
+        engine_.commons().next_hops.reroute(plan(), outages().avoided(), routing_.router(),
+                                            routing_.intact_router());
     }
 
     /// Brings every node to `now`, which changes nothing.

@@ -12,8 +12,6 @@ namespace rocelab::inline v1::packet::detail {
 template <class Models>
 class Steering {
 public:
-    static constexpr std::uint32_t no_route = NextHops::none;
-
     Steering(const Plan& plan, NodeId node, const Models& models)
         : node_(node),
           balancer_(
@@ -22,13 +20,12 @@ public:
           cnp_(Kind::cnp, plan.scenario().nic.cnp_priority, whole(plan.scenario().wire.cnp), 0, 0) {
         const SwitchConfig& config = plan.scenario().switches;
         is_blind_ = std::same_as<decltype(balancer_), DynamicBalancer> &&
-                    config.balancing.mode == Balancing::spray && !config.ecn.fast_cnp &&
-                    plan.scenario().faults.empty();
+                    config.balancing.mode == Balancing::spray && !config.ecn.fast_cnp;
         if (config.ecn.fast_cnp) notify_like(plan.scenario().nic);
         cnp_.mark(true);
     }
 
-    /// Whether it always finds a port, and without looking at the queues.
+    /// Whether it finds its ports without looking at the queues.
     [[nodiscard]] bool is_blind() const { return is_blind_; }
     [[nodiscard]] bool sends_cnps() const { return notifier_.has_value(); }
 
@@ -43,7 +40,6 @@ public:
                          const NextHops& tables, const auto& backlog) {
         const std::uint32_t leg = last_step - Routes::arrival;
         const std::uint32_t group = tables.group(node_, leg);
-        if (group == NextHops::none) return no_route;
         const std::span<const std::uint32_t> ports = tables.ports(node_, group);
         const auto ways = static_cast<std::uint32_t>(ports.size());
         if (ways == 1) return ports[0];

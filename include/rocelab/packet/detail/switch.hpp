@@ -43,7 +43,7 @@ public:
     /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
     /// time no later than the next thing due.
     Picoseconds run(std::span<Packet> arrivals, Picoseconds end, Network& network) {
-        // Only as a window opens, so that stopping inside one changes nothing.
+        // Only as a visit opens a window, so the margin depends a little on how time is cut.
         if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
         window_ = network.calendar.start();
         unsurveyed_ += arrivals.size();
@@ -260,10 +260,6 @@ private:
             return false;
         }
         const std::uint32_t egress = egress_of(now, packet, network.steps(), network);
-        if (egress == Steering<Models>::no_route) [[unlikely]] {
-            drops_.add(packet.port(), packet, DropCause::no_route, network);
-            return false;
-        }
         EgressPort<Models>& port = ports_[egress];
         const int queue = port.queue_for(packet);
         if (pfc_.has_storm() && discards(packet, egress, network)) [[unlikely]]

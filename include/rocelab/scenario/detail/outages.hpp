@@ -71,23 +71,28 @@ private:
         std::optional<Picoseconds> duration;
     };
 
-    static const PortEnd& end_between(const PortMap& ports, NodeId a, NodeId b) {
-        const auto ends = a < ports.nodes() ? ports.of(a) : std::span<const PortEnd>{};
-        const auto found = std::ranges::find(ends, b, &PortEnd::peer);
-        require(found != ends.end(), "no link joins nodes {} and {}", a, b);
-        return *found;
+    static std::vector<PortEnd> ends_of(const PortMap& ports, const auto& fault) {
+        std::vector<PortEnd> ends;
+        for (const PortEnd& end : ports.of(fault.a)) {
+            if (end.peer == fault.b && fault.port.value_or(end.port + 1) == end.port + 1)
+                ends.push_back(end);
+        }
+        require(!ends.empty(), "no link joins nodes {} and {}{}", fault.a, fault.b,
+                fault.port ? fmt::format(" by port {}", *fault.port) : "");
+        return ends;
     }
 
     static void add(const PortMap& /*ports*/, const PauseStorm& /*storm*/) {}
 
     void add(const PortMap& ports, const LinkDown& fault) {
-        add(end_between(ports, fault.a, fault.b), fault.start, fault.duration);
+        for (const PortEnd& end : ends_of(ports, fault)) add(end, fault.start, fault.duration);
     }
 
     void add(const PortMap& ports, const LinkFlap& flap) {
-        const PortEnd& end = end_between(ports, flap.a, flap.b);
-        for (std::int64_t done = 0; done < flap.count; ++done)
-            add(end, flap.start + static_cast<double>(done) * (flap.down + flap.up), flap.down);
+        for (const PortEnd& end : ends_of(ports, flap)) {
+            for (std::int64_t done = 0; done < flap.count; ++done)
+                add(end, flap.start + static_cast<double>(done) * (flap.down + flap.up), flap.down);
+        }
     }
 
     void add(const PortMap& ports, const SwitchRestart& restart) {
@@ -100,9 +105,10 @@ private:
         const Picoseconds from = to_picoseconds(start);
         const auto span = duration ? std::optional(to_picoseconds(*duration)) : std::nullopt;
         for (const bool of_routes : {false, true}) {
-            const Picoseconds begins = of_routes ? from + delay_ : from;
-            changes_.push_back({begins, end, 1, of_routes, span});
-            if (span) changes_.push_back({begins + *span, end, -1, of_routes, span});
+            const Picoseconds lag = of_routes ? delay_ : Picoseconds{};
+            // A link that is down from the start has been so for long.
+            changes_.push_back({start == 0_s ? from : from + lag, end, 1, of_routes, span});
+            if (span) changes_.push_back({from + *span + lag, end, -1, of_routes, span});
         }
     }
 

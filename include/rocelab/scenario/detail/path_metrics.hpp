@@ -33,23 +33,31 @@ inline std::int64_t bdp_bytes(const Plan& plan, Path path) {
                                      8e9);
 }
 
-/// Over all pairs of hosts. Two hosts stand for all those with the same links to the same switches.
+/// Over all pairs of hosts. One host stands for all those with the same links to the same leaves.
 inline std::int64_t largest_bdp_bytes(const Plan& plan, Router& router) {
-    std::map<std::vector<std::tuple<NodeId, Rate, Time>>, int> alike;
-    std::vector<NodeId> hosts;
+    std::map<std::vector<std::tuple<NodeId, Rate, Time>>, std::vector<NodeId>> alike;
     for (const NodeId host : plan.topology().hosts()) {
         std::vector<std::tuple<NodeId, Rate, Time>> links;
         for (const PortEnd& end : plan.ports().of(host)) {
-            links.emplace_back(end.peer, plan.link(end).speed, plan.link(end).latency());
+            const NodeId peer = plan.topology().is_scale_up(end.peer) ? ~NodeId{0} : end.peer;
+            links.emplace_back(peer, plan.link(end).speed, plan.link(end).latency());
         }
-        if (++alike[links] <= 2) hosts.push_back(host);
+        alike[links].push_back(host);
     }
     Ecmp any_path;
     std::int64_t largest = 0;
-    for (const NodeId dst : hosts) {
-        for (const NodeId src : hosts) {
-            largest =
-                std::max(largest, bdp_bytes(plan, router.path(plan.ports(), {src, dst}, any_path)));
+    const auto try_pair = [&](NodeId src, NodeId dst) {
+        largest =
+            std::max(largest, bdp_bytes(plan, router.path(plan.ports(), {src, dst}, any_path)));
+    };
+    for (const auto& targets : alike) {
+        const NodeId dst = targets.second.front();
+        for (const auto& sources : alike) try_pair(sources.second.back(), dst);
+        for (const PortEnd& end : plan.ports().of(dst)) {
+            if (!plan.topology().is_scale_up(end.peer)) continue;
+            for (const PortEnd& other : plan.ports().of(end.peer)) {
+                if (!plan.topology().is_switch(other.peer)) try_pair(other.peer, dst);
+            }
         }
     }
     return largest;

@@ -216,6 +216,12 @@ public:
                 "faults[{}] pauses nothing: priority {} is not both lossless and in use", index,
                 storm.priority));
         });
+        const NicConfig& nic = scenario_->nic;
+        const EcnConfig& ecn = scenario_->switches.ecn;
+        if (std::holds_alternative<Dctcp::Params>(nic.cc) && !ecn.enabled)
+            warnings.emplace_back("DCTCP hears of no congestion, since ECN is off");
+        if (nic.cnp_delay > 0_s && (!nic.notification() || ecn.fast_cnp))
+            warnings.emplace_back("nic.cnp_delay has no effect, since no NIC sends CNPs");
         for (const std::uint32_t flow : scenario_->telemetry.flows) {
             if (flow < flows_.size()) continue;
             warnings.push_back(fmt::format("telemetry.flows has {}, but the flows are 0 to {}",

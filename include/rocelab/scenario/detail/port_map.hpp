@@ -44,7 +44,6 @@ public:
         }
     }
 
-    [[nodiscard]] NodeId nodes() const { return static_cast<NodeId>(first_.size() - 1); }
     [[nodiscard]] std::span<const PortEnd> all() const { return ends_; }
     [[nodiscard]] std::span<const PortEnd> of(NodeId node) const {
         return all().subspan(first_[node], first_[node + 1] - first_[node]);

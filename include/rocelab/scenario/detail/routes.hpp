@@ -106,6 +106,7 @@ public:
 
     /// As routes now stand.
     Router& router() { return detour_ ? *detour_ : router_; }
+    Router& intact_router() { return router_; }
 
 private:
     /// Leg 2n is flow n's data, and 2n + 1 its ACKs.

@@ -17,6 +17,12 @@ struct Ending {
     Picoseconds time;
     std::uint32_t flow;
     bool completed;
+    bool stranded = false;
+
+    [[nodiscard]] FlowStatus status() const {
+        if (stranded) return FlowStatus::stranded;
+        return completed ? FlowStatus::completed : FlowStatus::retries_exhausted;
+    }
 
     auto operator<=>(const Ending&) const = default;
 };
@@ -66,6 +72,7 @@ public:
 
     /// Changes nothing if it throws.
     std::uint32_t add(const Flow& flow) {
+        require(!is_partitioned(), "the run is over: a fault has cut the fabric");
         const Flow admitted = plan_.admit(flow);
         if (cut_fabric_) cut_fabric_->require_path(flow.src, flow.dst);
         route(admitted);
@@ -111,13 +118,15 @@ protected:
 
     /// Call at `outages().due()`. `live` tells the flows that have not ended.
     Outages::Update advance_outages(const std::function<bool(std::uint32_t)>& live) {
+        const Picoseconds now = outages_.due();
         Outages::Update update = outages_.advance(plan_.ports());
         if (!update.cut) return update;
         cut_fabric_ = std::make_shared<const Reachability>(plan_.topology(), outages_.cut());
         for (std::uint32_t index = 0; index < plan_.flows().size(); ++index) {
             const Flow& flow = plan_.flows()[index];
-            if (live(index) && !cut_fabric_->has_path(flow.src, flow.dst))
-                stranded_.push_back(index);
+            if (!live(index) || cut_fabric_->has_path(flow.src, flow.dst)) continue;
+            stranded_.push_back(index);
+            if (listening) endings.push({now, index, false, true});
         }
         return update;
     }
@@ -128,6 +137,16 @@ protected:
         outages_.report(result);
         report_jobs(jobs_, result);
         summarise(plan_, end, result);
+        if (result.summary.flows_completed < result.summary.flows) return;
+        const Time over = plan_.first_start() + to_time(result.summary.duration);
+        for (std::size_t index = 0; index < scenario_->faults.size(); ++index) {
+            const Time start =
+                std::visit([](const auto& fault) { return fault.start; }, scenario_->faults[index]);
+            if (start <= over || scenario_->traffic.empty()) continue;
+            result.warnings.push_back(fmt::format(
+                "faults[{}] starts at {}, after the run has ended at {:.4}", index, start, over));
+            break;
+        }
     }
 
 private:

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <rocelab/scenario/job.hpp>
 #include <vector>
 
@@ -34,21 +35,15 @@ public:
     std::vector<StageRule> stages;
     std::vector<Transfer> transfers;
 
-    /// Runs of `server` ranks share a scale-up switch. `qps` are those that are laid out so far.
-    Schedule(const Collective& collective, std::int64_t ranks, std::int64_t server, std::size_t qps)
-        : ranks_(ranks), server_(server), root_(collective.root), bytes_(collective.size.value()) {
+    /// `servers` are the lengths of the runs of ranks that share a scale-up switch.
+    Schedule(const Collective& collective, std::vector<std::int64_t> servers)
+        : ranks_(std::accumulate(servers.begin(), servers.end(), std::int64_t{0})),
+          servers_(std::move(servers)),
+          root_(collective.root),
+          bytes_(collective.size.value()) {
         const Algorithm algorithm = checked_algorithm(collective);
         const bool broadcast = collective.operation == Operation::broadcast;
-        const std::int64_t channels = collective.channels.value_or(server);
-        const std::int64_t peers = algorithm == Algorithm::ring     ? channels
-                                   : algorithm == Algorithm::tree   ? 4
-                                   : algorithm == Algorithm::direct ? ranks - 1
-                                                                    : 2 * levels();
-        const std::int64_t total =
-            static_cast<std::int64_t>(qps) + ranks * peers * collective.qps_per_peer;
-        require(total <= limits::flows, "about {} QPs are more than the limit of {}", total,
-                limits::flows);
-
+        const std::int64_t channels = channels_of(collective, servers_);
         const bool streams = broadcast || algorithm == Algorithm::tree;
         chunk_ = collective.chunk.value_or(streams ? 128_KiB : limits::flow_size).value();
         switch (algorithm) {
@@ -65,12 +60,33 @@ public:
         }
     }
 
+    /// About how many it would have.
+    static double qps_of(const Collective& collective, const std::vector<std::int64_t>& servers) {
+        const auto ranks =
+            static_cast<double>(std::accumulate(servers.begin(), servers.end(), std::int64_t{0}));
+        const double rounds = collective.operation == Operation::allreduce ? 2 : 1;
+        const double each = ranks * static_cast<double>(collective.qps_per_peer);
+        switch (algorithm_of(collective)) {
+            case Algorithm::ring:
+                return each * static_cast<double>(channels_of(collective, servers));
+            case Algorithm::tree: return each * 2 * rounds;
+            case Algorithm::halving_doubling: return each * rounds * std::log2(ranks);
+            case Algorithm::direct: break;
+        }
+        return each * (ranks - 1);
+    }
+
     static Algorithm algorithm_of(const Collective& collective) {
         return collective.algorithm.value_or(
             collective.operation == Operation::alltoall ? Algorithm::direct : Algorithm::ring);
     }
 
 private:
+    static std::int64_t channels_of(const Collective& collective,
+                                    const std::vector<std::int64_t>& servers) {
+        return collective.channels.value_or(servers.size() > 1 ? std::ranges::min(servers) : 1);
+    }
+
     [[nodiscard]] Algorithm checked_algorithm(const Collective& collective) const {
         using enum Algorithm;
         const Operation operation = collective.operation;
@@ -100,14 +116,23 @@ private:
         return std::llround(std::ceil(bytes / chunk_));
     }
 
-    /// Each channel crosses every server by another pair of GPUs. Every other server is crossed
-    /// backwards, so that a ring leaves one and enters the next on the same rail.
+    /// Each channel crosses every server by another pair of GPUs, and leaves one server on the rail
+    /// by which it enters the next. Two rails take turns, and a third closes an odd ring.
     [[nodiscard]] std::vector<std::int64_t> ring_order(std::int64_t channel) const {
+        const auto rail = [&](std::size_t server, std::int64_t size) {
+            const bool closes = server + 1 == servers_.size() && server % 2 == 0 && server > 0;
+            const auto shift = static_cast<std::int64_t>(closes ? 2 : server % servers_.size() % 2);
+            return (channel + 2 * size - shift) % size;
+        };
         std::vector<std::int64_t> order;
-        for (std::int64_t place = 0; place < ranks_; ++place) {
-            const std::int64_t inside = place % server_;
-            const std::int64_t turn = place / server_ % 2 == 0 ? inside : server_ - 1 - inside;
-            order.push_back(place - inside + (channel + turn) % server_);
+        for (std::size_t server = 0; server < servers_.size(); ++server) {
+            const std::int64_t first = std::ssize(order);
+            const std::int64_t size = servers_[server];
+            for (std::int64_t place = 0; place < size; ++place)
+                order.push_back(first + (rail(server, size) + place) % size);
+            const auto exit =
+                std::find(order.begin() + first + 1, order.end(), first + rail(server + 1, size));
+            if (exit != order.end()) std::rotate(exit, exit + 1, order.end());
         }
         std::ranges::rotate(order, std::ranges::find(order, root_));
         return order;
@@ -123,9 +148,10 @@ private:
             transfers.push_back({order[place], order[(place + 1) % order.size()], stages.size(),
                                  stages.size(), share / static_cast<double>(chunks), channel});
         }
-        // Past these, the sizes are refused anyway.
-        const std::int64_t messages = std::min<std::int64_t>(chunks, 1LL << 40) * rounds;
-        stages.push_back(chain ? StageRule{chunks} : StageRule{messages, chunks});
+        require(static_cast<double>(chunks) * static_cast<double>(rounds) <= limits::packets,
+                "{} chunks in each of {} rounds are more than the limit of {:.3g} packets", chunks,
+                rounds, limits::packets);
+        stages.push_back(chain ? StageRule{chunks} : StageRule{chunks * rounds, chunks});
     }
 
     /// In a binary tree of the places 1 to `count`, in which odd ones are leaves; 0 for the root.
@@ -206,7 +232,7 @@ private:
     }
 
     std::int64_t ranks_;
-    std::int64_t server_;
+    std::vector<std::int64_t> servers_;
     std::int64_t root_;
     double bytes_;
     double chunk_ = 0;

@@ -19,18 +19,24 @@ public:
             }))
             return {};
         JobPlanner planner(topology, flows);
-        for (std::size_t index = 0; index < traffic.size(); ++index) {
-            const Job* job = std::get_if<Job>(&traffic[index]);
-            planner.random_ = random.stream(index);
-            if (job != nullptr)
-                at_place(fmt::format("traffic[{}]", index), [&] { planner.add(*job); });
+        // All QPs are counted before the first takes memory.
+        for (const auto pass : {&JobPlanner::survey, &JobPlanner::add_job}) {
+            for (std::size_t index = 0; index < traffic.size(); ++index) {
+                const Job* job = std::get_if<Job>(&traffic[index]);
+                planner.random_ = random.stream(index);
+                if (job != nullptr)
+                    at_place(fmt::format("traffic[{}]", index), [&] { (planner.*pass)(*job); });
+            }
         }
         return std::move(planner.layout_);
     }
 
 private:
     JobPlanner(const Topology& topology, std::vector<Flow>& flows)
-        : flows_(&flows), placer_(topology), reachability_(topology) {
+        : flows_(&flows),
+          placer_(topology),
+          reachability_(topology),
+          qps_(static_cast<double>(flows.size())) {
         layout_.first_flow = size_of(flows);
     }
 
@@ -38,29 +44,33 @@ private:
         return static_cast<std::uint32_t>(items.size());
     }
 
-    void add(const Job& job) {
+    /// Calls `action(step, work)` for the steps of one kind.
+    template <class Work>
+    static void for_each(const Job& job, auto action) {
+        for (std::uint32_t step = 0; step < job.steps.size(); ++step) {
+            const Work* work = std::get_if<Work>(&job.steps[step].work);
+            const auto act = [&] { action(step, *work); };
+            if (work != nullptr)
+                job.steps.size() == 1 ? act() : at_place(fmt::format("steps[{}]", step), act);
+        }
+    }
+
+    void survey(const Job& job) {
         require_within("steps", std::ssize(job.steps), 1, limits::job_steps);
         require_within("iterations", job.iterations, 1, limits::job_records);
         require_within("start", job.start, 0_s, limits::time);
         require_within("jitter", job.jitter, 0, 1);
         add_ranks(job, placer_.place(job, random_));
-        bool communicates = false;
         Time computing;
-        for (std::uint32_t step = 0; step < job.steps.size(); ++step) {
-            const auto& work = job.steps[step].work;
-            const auto add_step = [&] {
-                if (const auto* compute = std::get_if<Compute>(&work)) {
-                    require_within("time", compute->time, 0_s, limits::time);
-                    require_within("overlap", compute->overlap, 0, 1);
-                    computing += compute->time;
-                } else {
-                    add(job, step, std::get<Collective>(work));
-                    communicates = true;
-                }
-            };
-            job.steps.size() == 1 ? add_step() : at_place(fmt::format("steps[{}]", step), add_step);
-        }
-        require(communicates, "none of the job's steps is a collective");
+        for_each<Compute>(job, [&](std::uint32_t, const Compute& compute) {
+            require_within("time", compute.time, 0_s, limits::time);
+            require_within("overlap", compute.overlap, 0, 1);
+            computing += compute.time;
+        });
+        const double before = qps_;
+        for_each<Collective>(
+            job, [&](std::uint32_t, const Collective& collective) { survey_call(collective); });
+        require(qps_ > before, "none of the job's steps is a collective");
         require(computing > 0_s || (job.jitter == 0 && job.stragglers.empty()),
                 "jitter and stragglers slow down compute steps, but the job has none");
         require_within("the compute time of all iterations",
@@ -84,7 +94,7 @@ private:
             require(rank >= 0 && rank < std::ssize(hosts),
                     "a straggler is rank {}, but the job's ranks are 0 to {}", rank,
                     hosts.size() - 1);
-            require_within("slowdown", slowdown, 1, 1000);
+            require_within(fmt::format("the slowdown of straggler {}", rank), slowdown, 1, 1000);
             layout_.ranks[first + static_cast<std::size_t>(rank)].slowdown *= slowdown;
         }
     }
@@ -98,26 +108,47 @@ private:
         return first;
     }
 
-    void add(const Job& job, std::uint32_t step, const Collective& collective) {
+    void survey_call(const Collective& collective) {
         require_whole_bytes("size", collective.size, 1_B, limits::flow_size);
         require_within("qps_per_peer", collective.qps_per_peer, 1, 128);
         require_within("channels", collective.channels.value_or(1), 1, 1024);
-        require_within("chunk", collective.chunk.value_or(1_B), 1_B, limits::flow_size);
+        require_whole_bytes("chunk", collective.chunk.value_or(1_B), 1_B, limits::flow_size);
         collective.service.check();
-        const JobLayout::OfJob& own = layout_.jobs.back();
+        for (const auto& group : groups_of(collective, layout_.jobs.back().ranks))
+            qps_ += Schedule::qps_of(collective, servers_of(layout_.jobs.back(), group));
+        require(qps_ <= limits::flows, "about {:.0f} QPs are more than the limit of {}", qps_,
+                limits::flows);
+    }
+
+    [[nodiscard]] const JobLayout::Rank& rank_of(const JobLayout::OfJob& job,
+                                                 std::int64_t rank) const {
+        return layout_.ranks[job.first_rank + static_cast<std::size_t>(rank)];
+    }
+
+    [[nodiscard]] std::vector<std::int64_t> servers_of(const JobLayout::OfJob& job,
+                                                       std::span<const std::int64_t> group) const {
+        std::vector<NodeId> hosts;
+        for (const std::int64_t member : group) hosts.push_back(rank_of(job, member).host);
+        return placer_.server_sizes(hosts);
+    }
+
+    void add_job(const Job& job) {
+        for_each<Collective>(job, [&](std::uint32_t step, const Collective& collective) {
+            add_calls(job, step, collective);
+        });
+        ++jobs_added_;
+    }
+
+    void add_calls(const Job& job, std::uint32_t step, const Collective& collective) {
+        const JobLayout::OfJob& own = layout_.jobs[jobs_added_];
         for (std::uint32_t number = 0; const auto& group : groups_of(collective, own.ranks)) {
-            std::vector<NodeId> hosts;
             std::vector<std::uint32_t> tasks;
-            for (const std::int64_t member : group) {
-                const auto& rank = layout_.ranks[own.first_rank + static_cast<std::size_t>(member)];
-                hosts.push_back(rank.host);
-                tasks.push_back(rank.first_task + step);
-            }
-            const Schedule schedule(collective, std::ssize(group), placer_.server_size(hosts),
-                                    flows_->size());
+            for (const std::int64_t member : group)
+                tasks.push_back(rank_of(own, member).first_task + step);
+            const Schedule schedule(collective, servers_of(own, group));
             for (const std::uint32_t task : tasks) add_stages(task, schedule.stages);
             layout_.calls.push_back(
-                {size_of(layout_.jobs) - 1, step, number++, std::ssize(group), take_records(job)});
+                {jobs_added_, step, number++, std::ssize(group), take_records(job)});
             for (const Transfer& transfer : schedule.transfers)
                 add_qps(job, collective, transfer, tasks);
         }
@@ -163,6 +194,8 @@ private:
     Reachability reachability_;
     Random random_{0};
     JobLayout layout_;
+    double qps_;
+    std::uint32_t jobs_added_ = 0;
 };
 
 }

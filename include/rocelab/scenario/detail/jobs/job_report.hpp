@@ -32,14 +32,12 @@ inline JobResult report_iterations(const JobRunner& runner, std::uint32_t index,
          std::span(result.iterations).last(static_cast<std::size_t>(row.iterations_completed)))
         squares += std::pow(to_time(iteration.time).value() - mean.value(), 2);
     if (count > 1) row.jct_variation = std::sqrt(squares / (count - 1)) / mean.value();
-    if (row.iterations_completed < row.iterations) return row;
+    if (row.iterations_completed == row.iterations) row.jct = end - row.start;
 
-    row.jct = end - row.start;
     Time computing;
     for (std::uint32_t rank = 0; rank < job.ranks; ++rank)
-        computing += to_time(runner.time_computing(job.first_rank + rank));
-    if (computing > 0_s)
-        row.gpu_utilisation = computing.value() / job.ranks / to_time(*row.jct).value();
+        computing += runner.time_computing(job.first_rank + rank);
+    if (computing > 0_s) row.gpu_utilisation = computing.value() / job.ranks / mean.value();
     return row;
 }
 

@@ -78,9 +78,9 @@ public:
     [[nodiscard]] bool finished() const { return ranks_finished_ == ranks_.size(); }
     [[nodiscard]] const JobLayout& layout() const { return *layout_; }
     [[nodiscard]] const Record& record(std::size_t index) const { return records_[index]; }
-    /// In iterations that it has finished.
-    [[nodiscard]] Picoseconds time_computing(std::size_t rank) const {
-        return ranks_[rank].computed;
+    /// The mean over the iterations that it has finished, of which there are some.
+    [[nodiscard]] Time time_computing(std::size_t rank) const {
+        return to_time(ranks_[rank].computed) / static_cast<double>(ranks_[rank].iteration);
     }
 
 private:

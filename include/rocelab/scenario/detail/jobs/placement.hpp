@@ -41,25 +41,23 @@ public:
         }
         arrange(hosts, job.placement, job.seed ? Random(*job.seed) : random);
         if (count != nullptr)
+            sort_stably(hosts, [&](NodeId host) -> bool { return taken_[server_[host]]; });
+        if (count != nullptr)
             hosts.resize(static_cast<std::size_t>(std::max<std::int64_t>(*count, 0)));
         require(hosts.size() >= 2, "a job needs at least 2 ranks, not {}", hosts.size());
-        for (const NodeId host : hosts) taken_[host] = true;
+        for (const NodeId host : hosts) taken_[host] = taken_[server_[host]] = true;
         return hosts;
     }
 
-    /// How many of these hosts in a row share each server; 1 unless that is the same all through,
-    /// and there are several servers.
-    [[nodiscard]] std::int64_t server_size(std::span<const NodeId> hosts) const {
-        const auto same = [&](std::size_t a, std::size_t b) {
-            return server_[hosts[a]] == server_[hosts[b]];
-        };
-        std::size_t size = 1;
-        while (size < hosts.size() && same(0, size)) ++size;
-        if (size == hosts.size() || hosts.size() % size != 0) return 1;
-        for (std::size_t place = 1; place < hosts.size(); ++place) {
-            if (same(place - 1, place) == (place % size == 0)) return 1;
+    /// The lengths of the runs of these hosts that share a server.
+    [[nodiscard]] std::vector<std::int64_t> server_sizes(std::span<const NodeId> hosts) const {
+        std::vector<std::int64_t> sizes;
+        for (std::size_t place = 0; place < hosts.size(); ++place) {
+            if (place == 0 || server_[hosts[place]] != server_[hosts[place - 1]])
+                sizes.push_back(0);
+            ++sizes.back();
         }
-        return static_cast<std::int64_t>(size);
+        return sizes;
     }
 
 private:
@@ -78,7 +76,7 @@ private:
     const Topology* topology_;
     std::vector<NodeId> server_;  // a host's scale-up switch, or itself
     std::vector<NodeId> leaf_;
-    std::vector<bool> taken_;
+    std::vector<bool> taken_;  // hosts, and the servers that have any
 };
 
 /// The ranks of each group that calls a collective.
@@ -99,7 +97,8 @@ inline std::vector<std::vector<std::int64_t>> groups_of(const Collective& collec
         }
         return collective.groups;
     }
-    require_within("group_stride", stride, 1, ranks / 2);
+    require(stride >= 1 && stride <= ranks / 2, "{} ranks do not fall into groups with stride {}",
+            ranks, stride);
     const std::int64_t size = collective.group_size.value_or(ranks / stride);
     require_within("group_size", size, 2, ranks);
     require(ranks % (size * stride) == 0, "{} ranks do not fall into groups of {} with stride {}",
