@@ -13,20 +13,23 @@ class Blackout {
 public:
     /// When the sender next goes back.
     [[nodiscard]] Picoseconds due() const { return std::min(timeout_at_, nak_at_); }
-    [[nodiscard]] bool is_clear() const { return !breaks_.any() && due() == never; }
+    [[nodiscard]] bool is_clear() const { return !breaks_.any() && due() == never && !has_failed_; }
     [[nodiscard]] Breaks breaks() const { return breaks_; }
     /// The bytes that the sender takes for sent, and the receiver will not keep.
     [[nodiscard]] double gap() const { return gap_; }
     /// The bytes sent since ACKs stopped.
     [[nodiscard]] double unanswered() const { return unanswered_; }
+    /// The bytes that links which were down have lost.
+    [[nodiscard]] double lost() const { return lost_; }
     [[nodiscard]] double resent() const { return resent_; }
     [[nodiscard]] std::int64_t timeouts() const { return timeouts_; }
-    [[nodiscard]] bool has_failed(const NicConfig& nic) const { return in_a_row_ > nic.retries; }
+    [[nodiscard]] bool has_failed() const { return has_failed_; }
 
     /// `lost` bytes were on their way. `is_owed_ack` if any that it has sent are not acknowledged.
     void set(Breaks breaks, double lost, bool is_owed_ack, Picoseconds now, const NicConfig& nic) {
         breaks_ = breaks;
         gap_ += lost;
+        lost_ += lost;
         if (breaks.any() && is_owed_ack) start_timer(now, nic);
     }
 
@@ -42,16 +45,22 @@ public:
         }
         const bool is_lost = breaks_.data || (gap_ > 0 && !nics.selective);
         gap_ += is_lost ? bytes : 0;
+        lost_ += breaks_.data ? bytes : 0;
         return is_lost;
     }
 
-    void miss_ack(Picoseconds now, const NicConfig& nic) { start_timer(now, nic); }
+    /// For the ACK of all that has been sent.
+    bool lets_ack_through(Picoseconds now, const NicConfig& nic) {
+        if (breaks_.acks) start_timer(now, nic);
+        return due() == never;
+    }
 
-    /// The receiver has taken new bytes.
-    void on_accepted() {
-        if (gap_ > 0) return;
+    /// Returns false if the bytes lie past a gap.
+    bool on_received(double bytes) {
+        if (gap_ > 0 || bytes < 1e-3) return gap_ == 0;
         nak_allowed_at_ = {};
         if (!breaks_.any()) hear();
+        return true;
     }
 
     /// Call at `due`. Returns the bytes to send again.
@@ -61,10 +70,12 @@ public:
         in_a_row_ += timed_out ? 1 : 0;
         timeout_at_ = never;
         unanswered_ = 0;
+        has_failed_ = in_a_row_ > nic.retries;
+        if (has_failed_) return 0;
         // With only ACKs missing, the first duplicate that gets through brings one.
-        if (gap_ == 0 && !has_failed(nic)) breaks_.any() ? start_timer(now, nic) : hear();
-        resent_ += has_failed(nic) ? 0 : gap_;
-        return has_failed(nic) ? 0 : std::exchange(gap_, 0);
+        if (gap_ == 0) breaks_.any() ? start_timer(now, nic) : hear();
+        resent_ += gap_;
+        return std::exchange(gap_, 0);
     }
 
 private:
@@ -80,11 +91,13 @@ private:
 
     Breaks breaks_;
     int in_a_row_ = 0;
+    bool has_failed_ = false;
     Picoseconds timeout_at_ = never;
     Picoseconds nak_at_ = never;
     double gap_ = 0;
     Picoseconds nak_allowed_at_{};
     double unanswered_ = 0;
+    double lost_ = 0;
     double resent_ = 0;
     std::int64_t timeouts_ = 0;
 };

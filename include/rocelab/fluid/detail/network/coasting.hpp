@@ -115,10 +115,10 @@ public:
             if (is_idle) stop(lane, nic.clock, fabric);
             return is_idle;
         });
+        nic.stretch = is_calm ? std::min(2 * nic.stretch, 1e15) : 0;
         if (nic.lanes.empty()) return true;
         if (nic.lanes.size() != before) spread_acks(port, fabric);
-        nic.stretch *= nic.stretch < 1e15 ? 2 : 1;
-        look_again(port, fabric, agenda);
+        if (is_calm) look_again(port, fabric, agenda);
         return is_calm;
     }
 
@@ -199,7 +199,7 @@ private:
             nic.clock = std::max(nic.clock, now);
             nic.service = fabric.ports[lane.nic].service(nic.clock);
             // By then ACKs, at a fiftieth of a link, could have built the most that is let pass.
-            nic.stretch = std::max(50 * lane.most_backlog, 1e5);
+            nic.stretch = std::max({nic.stretch, 50 * lane.most_backlog, 1e5});
         }
         catch_up(lane.nic, now, fabric);
         nic.lanes.push_back(qp);

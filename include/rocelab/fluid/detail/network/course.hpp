@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <rocelab/fluid/detail/network/fabric.hpp>
 #include <rocelab/fluid/detail/network/go_back_n.hpp>
+#include <rocelab/fluid/detail/network/slack.hpp>
 #include <rocelab/scenario/detail/routes.hpp>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Course {
     std::vector<std::uint32_t> data_ports;
     std::vector<std::uint32_t> ack_queues;
     std::uint32_t first_hop = 0;
+    bool in_rank_order = true;
+    bool serves_job = false;
     std::int64_t messages = 1;
     double message_bytes = 0;  ///< of link time
     double bytes = 0;          ///< of all messages, as is the next
@@ -31,7 +34,7 @@ struct Course {
     double flight = 0;   ///< from the last byte leaving the slowest link until it is acknowledged
     double one_way = 0;  ///< the part of that until it is delivered
     double alone = 0;    ///< the completion time of one message
-    bool in_rank_order = true;
+    double slack = 0;    ///< in bytes; see `slack_in_messages`
 
     /// Opens the flow's hops in `fabric`. `scratch` is for its storage.
     [[gnu::noinline]] Course(const Plan& plan, const rocelab::detail::Routes& routes,
@@ -44,6 +47,8 @@ struct Course {
         const Bytes message = plan.scenario().wire.message_bytes(size, mtu);
         messages = plan.jobs().messages(index);
         message_bytes = message.value();
+        serves_job = plan.jobs().owns(index);
+        slack = slack_in_messages(plan.jobs(), index) * message_bytes;
         bytes = static_cast<double>(messages) * message_bytes;
         packets = static_cast<double>(messages) * std::ceil(size.value() / mtu.value());
         packet_bytes = bytes / packets;
@@ -69,6 +74,16 @@ struct Course {
             data_ports.push_back(port);
             alone = std::max(alone, flight + message_bytes / fabric.ports[port].top_capacity);
         }
+    }
+
+    [[nodiscard]] Picoseconds way_back() const { return span_of(flight - one_way); }
+
+    /// That a share of all its bytes calls for. A message's last packet always has one.
+    [[nodiscard]] double acks_for(double share, int ack_every) const {
+        const double each = packets / static_cast<double>(messages);
+        const double done = share * static_cast<double>(messages);
+        return std::floor(done) * std::ceil(each / ack_every) +
+               std::ceil((done - std::floor(done)) * each / ack_every);
     }
 
     [[nodiscard]] Breaks breaks(const Fabric& fabric) const {

@@ -181,7 +181,7 @@ private:
             world.engine.await_ack(ack.subject, now_, ack.time);
             clear_path(world, ack.subject);
         } else {
-            ack.time += span_of(way.flight - way.one_way);
+            ack.time += way.way_back();
             agenda_.push(ack);
         }
     }

@@ -112,7 +112,7 @@ public:
     std::uint32_t open(const Plan& plan, const Routes& routes, std::uint32_t flow,
                        Picoseconds now) {
         const std::uint32_t slot = table_.open(nics_, plan, routes, fabric_, flow, now);
-        if (has_had_outage_) table_[slot].see_links(nics_, fabric_, now);
+        if (nics_.has_outages) table_[slot].see_links(nics_.config, fabric_, now);
         return slot;
     }
 
@@ -123,7 +123,7 @@ public:
 
     /// The QP may have sent so many messages in all, from `now` on. That is in the coming step.
     void post(std::uint32_t flow, std::int64_t messages, Picoseconds now) {
-        if (qp(flow).post(nics_, messages, now)) wake(flow, now);
+        if (qp(flow).post(messages, now)) wake(flow, now);
     }
 
     /// A job's QP has coasted this far, and is stepped from `now` if it has more to send.
@@ -143,7 +143,7 @@ public:
 
     void complete(std::uint32_t flow, Picoseconds time) {
         table_.row(flow).fct = time - table_.row(flow).start;
-        if (qp(flow).may_fail(nics_)) doubtful_flow_ = flow;
+        if (qp(flow).may_fail(nics_.config)) doubtful_flow_ = flow;
         end_flow({time, flow, true});
     }
 
@@ -173,7 +173,7 @@ public:
     /// routes. Those are in order.
     void follow_outage(const Plan& plan, const Routes& routes,
                        std::span<const std::uint32_t> moved) {
-        has_had_outage_ = true;
+        nics_.has_outages = true;
         retire();
         disturb();
         table_.sweep(fabric_);
@@ -183,10 +183,10 @@ public:
             if (std::ranges::binary_search(moved, pair.flow())) {
                 const bool claimed = pair.claims_path;
                 claim_path(pair, false);
-                table_.move(plan, routes, fabric_, slot, step_.end);
+                table_.move(plan, routes, fabric_, slot, step_);
                 claim_path(pair, claimed);
             }
-            pair.see_links(nics_, fabric_, step_.end);
+            pair.see_links(nics_.config, fabric_, step_.end);
         });
         look_ahead();
     }
@@ -218,7 +218,8 @@ private:
         qp(flow).is_waking = true;
         starts_.emplace(now, flow);
         last_wake_ = std::max(last_wake_, now);
-        first_delivery_ = std::min(first_delivery_, now + qp(flow).least_time_to_deliver());
+        first_delivery_ = std::min(
+            first_delivery_, now + span_of(qp(flow).least_time_to_deliver()) + Picoseconds(1));
     }
 
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
@@ -227,6 +228,7 @@ private:
             const auto [time, flow] = starts_.top();
             if (table_.is_open(flow)) {
                 qp(flow).resume(nics_, time);
+                if (qp(flow).has_failed()) continue;
                 if (qp(flow).awaits_ack()) unacknowledged_.push_back(table_.slot_of(flow));
             } else {
                 claim_path(table_[open(plan, routes, flow, time)], true);
@@ -250,7 +252,7 @@ private:
             if (table_[slot].awaits_ack()) unacknowledged_.push_back(slot);
         }
         fabric_.queues[Fabric::receivers].clear_arrivals();
-        if (has_had_outage_) time_out();
+        if (nics_.has_outages) time_out();
         std::erase_if(unacknowledged_, [&](std::uint32_t slot) { return acknowledge(slot); });
         if (nics_.config.window == Window::none) return;
         for (const std::uint32_t slot : running_) table_[slot].watch_acks(nics_, fabric_, step_);
@@ -258,9 +260,10 @@ private:
 
     void time_out() {
         for (const std::uint32_t slot : running_) {
-            if (table_[slot].timeout() > step_.end) continue;
+            if (table_[slot].sender().blackout().due() > step_.end) continue;
             stalled_for_ = 0;
-            if (table_[slot].go_back(nics_, fabric_, step_)) continue;
+            table_[slot].go_back(nics_.config, fabric_, step_);
+            if (!table_[slot].has_failed()) continue;
             end_flow({step_.end, table_[slot].flow(), false});
             leave(slot);
         }
@@ -270,10 +273,11 @@ private:
     bool acknowledge(std::uint32_t slot) {
         Qp& pair = table_[slot];
         if (!pair.awaits_ack()) return true;
-        const Picoseconds done = pair.acknowledge(nics_, fabric_, step_);
+        const Picoseconds done = pair.acknowledge(nics_.config, fabric_, step_);
         if (done == never) return false;
-        if (pair.serves_job()) {
-            news_.push_back({done, Event::Kind::drained, pair.flow(), pair.messages_taken()});
+        if (pair.course().serves_job) {
+            news_.push_back(
+                {done, Event::Kind::drained, pair.flow(), pair.sender().messages().taken()});
         } else {
             complete(pair.flow(), done);
         }
@@ -289,7 +293,7 @@ private:
     }
 
     void leave(std::uint32_t slot) {
-        if (!table_[slot].is_waking) claim_path(table_[slot], false);
+        if (!table_[slot].is_waking || table_[slot].has_failed()) claim_path(table_[slot], false);
         leaving_.push_back(slot);
     }
 
@@ -300,7 +304,7 @@ private:
             Qp& pair = table_[slot];
             pair.is_running = false;
             resting_bytes_ += table_.bytes_delivered(slot);
-            if (!pair.serves_job() && !pair.has_failed(nics_))
+            if (!pair.course().serves_job && !pair.has_failed())
                 table_.close(nics_, fabric_, slot, step_.start);
         }
         leaving_.clear();
@@ -316,7 +320,8 @@ private:
         first_timeout_ = never;
         for (const std::uint32_t slot : running_) {
             table_[slot].weigh_in(after_jump, step_);
-            if (has_had_outage_) first_timeout_ = std::min(first_timeout_, table_[slot].timeout());
+            if (nics_.has_outages)
+                first_timeout_ = std::min(first_timeout_, table_[slot].sender().blackout().due());
         }
         shortest_step_ = after_jump.after(step_);
     }
@@ -344,7 +349,6 @@ private:
     std::int64_t flows_ended_ = 0;
     std::int64_t out_of_order_ = 0;  // flows whose fluid takes more than a step to cross
     std::int64_t stalled_for_ = 0;   // steps
-    bool has_had_outage_ = false;
 };
 
 }

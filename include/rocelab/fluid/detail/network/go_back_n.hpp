@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <rocelab/core/clock.hpp>
 #include <utility>
 
 namespace rocelab::inline v1::fluid::detail {
@@ -15,6 +16,15 @@ struct PathLoss {
     /// The chance that nothing tells the sender of a loss: the NAK, or the packet sent again, is
     /// lost too. It is also the chance that the last packet or its ACK is.
     [[nodiscard]] double unnoticed() const { return data + acks; }
+
+    void require_modelled(std::uint32_t flow, Picoseconds from) const {
+        constexpr double most = 0.1;
+        const double worst = std::max(data, acks);
+        rocelab::detail::require(worst <= most,
+                                 "flow {} loses {:.3g}% of its packets from {}, and the fluid "
+                                 "solver models at most {}%; use the packet solver",
+                                 flow, 100 * worst, to_time(from), 100 * most);
+    }
 };
 
 /// What random loss costs a flow. Going back is charged at its mean. A timeout is far too

@@ -12,8 +12,9 @@ struct Transport {
     WireFormat wire;
     std::optional<CnpGenerator> notifier;
     bool fast_cnp;
-    bool selective;       ///< repeat
-    double reorder_wait;  ///< in seconds
+    bool selective;            ///< repeat
+    double reorder_wait;       ///< in seconds
+    bool has_outages = false;  ///< so far
 
     explicit Transport(const rocelab::detail::Plan& plan)
         : wire(plan.scenario().wire),

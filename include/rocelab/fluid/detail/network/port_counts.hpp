@@ -14,6 +14,10 @@ struct Frames {
     double acks = 0;
     double lost = 0;            ///< of the packets, on a link that was down
     std::uint32_t lost_at = 0;  ///< that link's place on the path
+
+    [[nodiscard]] Frames since(const Frames& before) const {
+        return {packets - before.packets, acks - before.acks, lost - before.lost, lost_at};
+    }
 };
 
 /// The frames that ports have sent, added up flow by flow and not step by step.

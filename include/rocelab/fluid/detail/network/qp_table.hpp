@@ -58,6 +58,8 @@ public:
             qps_[slot] = std::move(qp);
             spare_.pop_back();
         }
+        counted_.resize(qps_.size());
+        counted_[slot] = {};
         rows_[flow].start = start;
         rows_[flow].status = FlowStatus::sending;
         return slots_[flow] = slot;
@@ -65,7 +67,7 @@ public:
 
     void close(const Transport& nics, Fabric& fabric, std::uint32_t slot, Picoseconds now) {
         Qp& qp = qps_[slot];
-        qp.report(nics, rows_[qp.flow()]);
+        qp.report(nics.config, rows_[qp.flow()]);
         count(nics, fabric, slot, now);
         fabric.close(qp.course().first_hop, qp.course().data_ports.size());
         slots_[qp.flow()] = none;
@@ -74,15 +76,17 @@ public:
 
     /// Books what the QP has sent on its present path.
     void count(const Transport& nics, const Fabric& fabric, std::uint32_t slot, Picoseconds now) {
-        counts_.add(fabric, nics.wire, qps_[slot].course(), qps_[slot].take_frames(nics), now);
+        const Frames frames = qps_[slot].frames(nics.config);
+        counts_.add(fabric, nics.wire, qps_[slot].course(),
+                    frames.since(std::exchange(counted_[slot], frames)), now);
     }
 
     /// Puts a QP on its flow's present route. Fluid that is on the old one runs its course.
     void move(const Plan& plan, const Routes& routes, Fabric& fabric, std::uint32_t slot,
-              Picoseconds now) {
+              Step& last) {
         Qp& qp = qps_[slot];
         abandoned_.push_back({slot, qp.course().first_hop, qp.course().data_ports.size()});
-        qp.move_to(Course(plan, routes, qp.flow(), slot, fabric, path_), fabric, now);
+        qp.move_to(Course(plan, routes, qp.flow(), slot, fabric, path_), fabric, last);
     }
 
     /// Frees the old paths that have run dry.
@@ -97,7 +101,7 @@ public:
     void report(const Transport& nics, const Plan& plan, const Fabric& fabric, Picoseconds now,
                 Result& result) {
         for_each_open([&](std::uint32_t slot) {
-            qps_[slot].report(nics, rows_[qps_[slot].flow()]);
+            qps_[slot].report(nics.config, rows_[qps_[slot].flow()]);
             count(nics, fabric, slot, now);
         });
         result.flows = rows_;
@@ -117,6 +121,7 @@ private:
     std::vector<FlowResult> rows_;
     std::vector<std::uint32_t> slots_;  // by flow
     std::vector<Qp> qps_;
+    std::vector<Frames> counted_;  // by slot
     std::vector<std::uint32_t> spare_;
     std::vector<OldPath> abandoned_;
     std::vector<PortEnd> path_;

@@ -30,8 +30,9 @@ struct Probe {
         const double left = 1 - qp->share_delivered(later) -
                             dispatcher->share_coasted(*plan, engine->fabric(), index, time);
         const bool has_failed = row.status == FlowStatus::retries_exhausted;
-        return {left > 1e-15 && !has_failed && time >= row.start ? qp->rate() : 0,
-                std::llround(left * static_cast<double>(row.bytes))};
+        return {
+            left > 1e-15 && !has_failed && time >= row.start ? qp->sender().control().rate() : 0,
+            std::llround(left * static_cast<double>(row.bytes))};
     }
 
     [[nodiscard]] rocelab::detail::QueuePoint queue(NodeId node, std::uint32_t port,
@@ -70,8 +71,9 @@ void report_unfinished(const Engine& engine, Picoseconds end, Result& result) {
         row.fct.reset();
         if (row.status == FlowStatus::not_started || row.status == FlowStatus::retries_exhausted)
             continue;
-        if (qp == nullptr || (!qp->is_sending() && qp->messages().waiting() == 0)) {
-            const bool has_all = qp == nullptr || qp->messages().posted() == row.messages;
+        if (qp == nullptr ||
+            (!qp->sender().is_sending() && qp->sender().messages().waiting() == 0)) {
+            const bool has_all = qp == nullptr || qp->sender().messages().posted() == row.messages;
             row.status = has_all ? FlowStatus::awaiting_ack : FlowStatus::awaiting_job;
         } else if (engine.pressure().pauses().is_paused(qp->course().data_ports.front())) {
             row.status = FlowStatus::paused;

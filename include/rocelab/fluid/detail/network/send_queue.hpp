@@ -31,6 +31,11 @@ public:
         return std::max(bytes_of(delivered_ + 1) - delivered, 0.0);
     }
 
+    /// The bytes that it has taken, and could not have sent by `time`.
+    [[nodiscard]] double late(Picoseconds time, double capacity) const {
+        return waiting_ > 0 ? 0 : capacity * std::max(seconds(earliest_end_ - time), 0.0);
+    }
+
     void post(std::int64_t messages, Picoseconds now, double capacity) {
         const double bytes = bytes_of(messages - std::exchange(posted_, messages));
         waiting_ += bytes;
@@ -38,6 +43,11 @@ public:
     }
 
     double take() { return std::exchange(waiting_, 0); }
+
+    double take_after_gap() {
+        before_gap_ = bytes_taken();
+        return take();
+    }
 
     void put_back(double bytes) { waiting_ += bytes; }
 
@@ -50,10 +60,11 @@ public:
     }
 
     /// Calls `announce(messages, time)` for each that is whole once `delivered` bytes are in.
-    /// `time_of(bytes)` is when so many were.
+    /// `time_of(bytes, are_after_last_gap)` is when so many were.
     void deliver(double delivered, auto time_of, auto announce) {
         while (delivered_ < posted_ && bytes_of(delivered_ + 1) <= delivered + 0.01) {
-            arrived_ = std::max(arrived_, time_of(bytes_of(++delivered_)));
+            const double bytes = bytes_of(++delivered_);
+            arrived_ = std::max(arrived_, time_of(bytes, bytes > before_gap_));
             announce(delivered_, arrived_);
         }
     }
@@ -67,6 +78,7 @@ private:
     std::int64_t posted_;
     std::int64_t delivered_ = 0;
     double waiting_ = 0;
+    double before_gap_ = 0;
     Picoseconds earliest_end_{};
     Picoseconds arrived_{};
 };
