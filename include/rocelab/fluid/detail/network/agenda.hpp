@@ -37,17 +37,22 @@ class Agenda {
 public:
     [[nodiscard]] Picoseconds next() const { return std::min(next_near(), next_far_); }
 
-    void push(const Event& event) {
-        const std::uint64_t ahead = bin_of(event.time) - bin_;
-        if (ahead == 0) {
-            open_.push_back(event);
-            sink(open_.size() - 1);
-        } else if (ahead < bins) {
-            file(event);
-        } else {
-            far_.push(event);
-            next_far_ = far_.top().time;
+    void push(Picoseconds time, Event::Kind kind, std::uint32_t subject,
+              std::int64_t messages = 0) {
+        const std::uint64_t ahead = bin_of(time) - bin_;
+        if (ahead == 0 || ahead >= bins) {
+            push_off_wheel({time, kind, subject, messages});
+            return;
         }
+        if (spare_ == none) [[unlikely]]
+            grow();
+        const std::uint64_t place = bin_of(time) % bins;
+        Node& node = nodes_[spare_];
+        node.event = {time, kind, subject, messages};
+        spare_ = std::exchange(node.next, std::exchange(heads_[place], spare_));
+        used_[place / 64] |= std::uint64_t{1} << place % 64;
+        next_filed_ = std::min(next_filed_, time);
+        ++filed_;
     }
 
     Event pop() {
@@ -75,21 +80,21 @@ private:
         return open_.empty() ? next_filed_ : open_.back().time;
     }
 
-    void file(const Event& event) {
-        if (heads_.empty()) {
-            heads_.resize(bins, none);
-            used_.resize(bins / 64);
+    [[gnu::noinline]] void grow() {
+        heads_.resize(bins, none);
+        used_.resize(bins / 64);
+        spare_ = static_cast<std::uint32_t>(nodes_.size());
+        nodes_.emplace_back();
+    }
+
+    [[gnu::noinline]] void push_off_wheel(const Event& event) {
+        if (bin_of(event.time) == bin_) {
+            open_.push_back(event);
+            sink(open_.size() - 1);
+        } else {
+            far_.push(event);
+            next_far_ = far_.top().time;
         }
-        if (spare_ == none) {
-            spare_ = static_cast<std::uint32_t>(nodes_.size());
-            nodes_.emplace_back();
-        }
-        const std::uint64_t place = bin_of(event.time) % bins;
-        const std::uint32_t node = std::exchange(spare_, nodes_[spare_].next);
-        nodes_[node] = {event, std::exchange(heads_[place], node)};
-        used_[place / 64] |= std::uint64_t{1} << place % 64;
-        next_filed_ = std::min(next_filed_, event.time);
-        ++filed_;
     }
 
     /// An insertion sort's step.

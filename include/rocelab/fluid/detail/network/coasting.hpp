@@ -16,20 +16,13 @@ namespace rocelab::inline v1::fluid::detail {
 /// has sent meanwhile say how much is still to go. QPs are numbered as in `JobLayout::qps`.
 class Coasting {
 public:
-    static constexpr std::uint32_t none = ~0U;
-
     Coasting(const Plan& plan, const Fabric& fabric)
         : lanes_(plan.jobs().qps.size()),
-          links_(lanes_.empty() ? 0 : fabric.ports.size()),
-          nics_(links_.size()),
+          nics_(lanes_.empty() ? 0 : fabric.ports.size()),
           ack_every_(plan.scenario().nic.ack_every) {}
 
     /// Whether the QP's position is kept here. That goes on while it is idle.
     [[nodiscard]] bool holds(std::uint32_t qp) const { return lanes_[qp].is_held; }
-    /// The port of the NIC whose messages are crossing this one, or `none`.
-    [[nodiscard]] std::uint32_t user_of(std::uint32_t port) const {
-        return links_[port].lanes > 0 ? links_[port].nic : none;
-    }
 
     /// The messages that it has sent since it was adopted, in parts.
     [[nodiscard]] double gain(std::uint32_t qp, const Fabric& fabric, Picoseconds time) const {
@@ -86,8 +79,9 @@ public:
         const Nic& nic = nics_[ports.front()];
         if (!nic.lanes.empty() && lanes_[nic.lanes.front()].queue != queue) return false;
         return std::ranges::all_of(ports, [&](std::uint32_t port) {
+            const Coasters& coasters = fabric.ports[port].coasters;
             return fabric.ports[port].stepped == 0 &&
-                   (links_[port].lanes == 0 || links_[port].nic == ports.front());
+                   (coasters.count == 0 || coasters.nic == ports.front());
         });
     }
 
@@ -168,12 +162,6 @@ private:
         [[nodiscard]] Ports ack_ports() const { return Ports(ports).subspan(links); }
     };
 
-    struct Link {
-        std::uint32_t nic = none;
-        std::uint32_t lanes = 0;
-        double done_at = 0;  // the `Port::service` by which it has sent all that it was brought
-    };
-
     struct Nic {
         std::vector<std::uint32_t> lanes;  // that are sending
         Picoseconds clock{};               // they are known up to this
@@ -204,15 +192,15 @@ private:
         catch_up(lane.nic, now, fabric);
         nic.lanes.push_back(qp);
         for (const std::uint32_t port : lane.data_ports()) {
-            Link& link = links_[port];
-            link = {lane.nic, link.lanes + 1,
-                    std::max(link.done_at, fabric.ports[port].service(nic.clock))};
+            Coasters& coasters = fabric.ports[port].coasters;
+            coasters = {coasters.count + 1, lane.nic,
+                        std::max(coasters.done_at, fabric.ports[port].service(nic.clock))};
         }
         spread_acks(lane.nic, fabric);
     }
 
-    void stop(Lane& lane, Picoseconds now, Fabric& fabric) {
-        for (const std::uint32_t port : lane.data_ports()) --links_[port].lanes;
+    static void stop(Lane& lane, Picoseconds now, Fabric& fabric) {
+        for (const std::uint32_t port : lane.data_ports()) --fabric.ports[port].coasters.count;
         set_acks(lane, 0, now, fabric);
     }
 
@@ -222,12 +210,13 @@ private:
     }
 
     void spread_acks(std::uint32_t port, Fabric& fabric) {
+        const Nic& nic = nics_[port];
         const double rate = share(fabric, port);
-        for (const std::uint32_t qp : nics_[port].lanes)
-            set_acks(lanes_[qp], rate * lanes_[qp].acks_per_byte, nics_[port].clock, fabric);
+        for (const std::uint32_t qp : nic.lanes)
+            set_acks(lanes_[qp], rate * lanes_[qp].acks_per_byte, nic.clock, fabric);
     }
 
-    void catch_up(std::uint32_t port, Picoseconds now, const Fabric& fabric) {
+    void catch_up(std::uint32_t port, Picoseconds now, Fabric& fabric) {
         const Nic& nic = nics_[port];
         if (now <= nic.clock) return;
         const Port& link = fabric.ports[port];
@@ -237,24 +226,25 @@ private:
     }
 
     /// Each of the NIC's QPs has sent `bytes` more by `time`.
-    void advance(std::uint32_t port, double bytes, Picoseconds time, const Fabric& fabric) {
+    void advance(std::uint32_t port, double bytes, Picoseconds time, Fabric& fabric) {
         Nic& nic = nics_[port];
         nic.clock = time;
         nic.service = fabric.ports[port].service(time);
         for (const std::uint32_t qp : nic.lanes) {
             lanes_[qp].left = std::max(lanes_[qp].left - bytes, 0.0);
             for (const std::uint32_t next : lanes_[qp].switch_ports())
-                links_[next].done_at += bytes;
+                fabric.ports[next].coasters.done_at += bytes;
         }
     }
 
     /// The wait at the switch port where ACKs have taken the most beyond what they took of the NIC.
-    double queueing(const Lane& lane, Picoseconds now, const Fabric& fabric, bool& is_calm) {
+    static double queueing(const Lane& lane, Picoseconds now, Fabric& fabric, bool& is_calm) {
         double wait = 0;
         for (const std::uint32_t index : lane.switch_ports()) {
             const double service = fabric.ports[index].service(now);
-            double& done_at = links_[index].done_at;
+            double& done_at = fabric.ports[index].coasters.done_at;
             done_at = std::max(done_at, service);
+            if (done_at == service) continue;
             is_calm &= done_at - service <= lane.most_backlog + 1;
             wait = std::max(wait, (done_at - service) / fabric.ports[index].capacity);
         }
@@ -268,12 +258,11 @@ private:
             nic.clock +
             std::max(span_of(std::min(bytes, nic.stretch) / fabric.ports[port].capacity),
                      Picoseconds(1));
-        if (due < nic.due) agenda.push({nic.due = due, Event::Kind::nic, port});
+        if (due < nic.due) agenda.push(nic.due = due, Event::Kind::nic, port);
     }
 
     std::vector<Lane> lanes_;
-    std::vector<Link> links_;  // by port, as is the next
-    std::vector<Nic> nics_;
+    std::vector<Nic> nics_;  // by port
     double ack_every_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <rocelab/fluid/detail/network/fabric.hpp>
 #include <rocelab/fluid/detail/network/go_back_n.hpp>
-#include <rocelab/fluid/detail/network/slack.hpp>
 #include <rocelab/scenario/detail/routes.hpp>
 #include <vector>
 
@@ -34,7 +33,6 @@ struct Course {
     double flight = 0;   ///< from the last byte leaving the slowest link until it is acknowledged
     double one_way = 0;  ///< the part of that until it is delivered
     double alone = 0;    ///< the completion time of one message
-    double slack = 0;    ///< in bytes; see `slack_in_messages`
 
     /// Opens the flow's hops in `fabric`. `scratch` is for its storage.
     [[gnu::noinline]] Course(const Plan& plan, const rocelab::detail::Routes& routes,
@@ -48,7 +46,6 @@ struct Course {
         messages = plan.jobs().messages(index);
         message_bytes = message.value();
         serves_job = plan.jobs().owns(index);
-        slack = slack_in_messages(plan.jobs(), index) * message_bytes;
         bytes = static_cast<double>(messages) * message_bytes;
         packets = static_cast<double>(messages) * std::ceil(size.value() / mtu.value());
         packet_bytes = bytes / packets;

@@ -27,7 +27,7 @@ public:
           counts_(plan.jobs().qps.size()),
           first_flow_(plan.jobs().first_flow) {
         jobs.for_each_start([&](NodeId, Picoseconds time, std::uint32_t timer) {
-            agenda_.push({time, Event::Kind::timer, timer});
+            agenda_.push(time, Event::Kind::timer, timer);
         });
     }
 
@@ -74,10 +74,8 @@ public:
         if (counts_.empty()) return;
         now_ = std::max(now_, world.engine.last_step().end);
         first_in_step_ = never;
-        for (Event event : world.engine.news()) {
-            event.time = std::max(event.time, now_);
-            agenda_.push(event);
-        }
+        for (const Event& event : world.engine.news())
+            agenda_.push(std::max(event.time, now_), event.kind, event.subject, event.messages);
         for (const std::uint32_t flow : world.engine.started()) clear_path(world, flow);
     }
 
@@ -105,7 +103,7 @@ private:
             self->post(*world, flow, messages);
         }
         void wake(Picoseconds time, std::uint32_t timer) const {
-            self->agenda_.push({time, Event::Kind::timer, timer});
+            self->agenda_.push(time, Event::Kind::timer, timer);
         }
     };
 
@@ -163,7 +161,7 @@ private:
     void look_at(const World& world, std::uint32_t port) {
         const auto sent = [&](std::uint32_t qp, std::int64_t messages, Picoseconds arrival,
                               bool is_idle) {
-            agenda_.push({arrival, Event::Kind::delivered, first_flow_ + qp, messages});
+            agenda_.push(arrival, Event::Kind::delivered, first_flow_ + qp, messages);
             if (is_idle && world.jobs.ends_call(first_flow_ + qp, messages))
                 last_acks_.push_back({arrival, Event::Kind::drained, first_flow_ + qp, messages});
         };
@@ -174,15 +172,14 @@ private:
     }
 
     /// Stepped fluid on its way back may hold it up, and then the engine follows it.
-    void send_last_ack(const World& world, Event ack) {
+    void send_last_ack(const World& world, const Event& ack) {
         const Course& way = course(world, ack.subject);
         if (way.acks_meet_fluid(world.engine.fabric())) {
             world.engine.skip_to(ack.subject, coasting_.release(ack.subject - first_flow_), now_);
             world.engine.await_ack(ack.subject, now_, ack.time);
             clear_path(world, ack.subject);
         } else {
-            ack.time += way.way_back();
-            agenda_.push(ack);
+            agenda_.push(ack.time + way.way_back(), ack.kind, ack.subject, ack.messages);
         }
     }
 
@@ -190,7 +187,8 @@ private:
     void clear_path(const World& world, std::uint32_t flow) {
         stirred_ = true;
         for (const std::uint32_t port : course(world, flow).data_ports) {
-            if (coasting_.user_of(port) != Coasting::none) evict(world, coasting_.user_of(port));
+            const Coasters& coasters = world.engine.fabric().ports[port].coasters;
+            if (coasters.count > 0) evict(world, coasters.nic);
         }
     }
 

@@ -32,7 +32,7 @@ public:
         : nics_{Transport(plan), std::move(controller)},
           fabric_(plan, models),
           pressure_(plan, models, fabric_),
-          table_(fabric_) {
+          table_(plan, routes, fabric_) {
         while (table_.rows().size() < plan.flows().size()) add(plan, routes);
     }
 

@@ -55,13 +55,21 @@ struct Queue {
     }
 };
 
+/// The QPs that coast across a port. They all come from one NIC.
+struct Coasters {
+    std::uint32_t count = 0;
+    std::uint32_t nic = 0;  ///< its port
+    double done_at = 0;     ///< the `Port::service` by which all that they have brought is sent
+};
+
 /// The sending side of a link.
-struct Port {
+struct alignas(64) Port {
     double capacity = 0;         ///< bytes a second
     double acks = 0;             ///< a second; they go first, and take no room
     double ack_cost = 0;         ///< in bytes
     double service_at_zero = 0;  ///< see `service`
-    std::int32_t stepped = 0;    ///< flows of stepped fluid across it, and storms
+    Coasters coasters{};
+    std::int32_t stepped = 0;  ///< flows of stepped fluid across it, and storms
     bool down = false;
     Queues busy{};
     std::uint32_t rank;

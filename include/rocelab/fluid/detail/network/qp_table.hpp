@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rocelab/fluid/detail/network/queue_pair.hpp>
+#include <rocelab/fluid/detail/network/slack.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <vector>
 
@@ -15,7 +16,8 @@ class QpTable {
 public:
     using Qp = QueuePair<Controller>;
 
-    explicit QpTable(const Fabric& fabric) : counts_(fabric) {}
+    QpTable(const Plan& plan, const Routes& routes, const Fabric& fabric)
+        : slack_(plan, routes), counts_(fabric) {}
 
     Qp& operator[](std::uint32_t slot) { return qps_[slot]; }
     const Qp& operator[](std::uint32_t slot) const { return qps_[slot]; }
@@ -51,7 +53,7 @@ public:
                        Fabric& fabric, std::uint32_t flow, Picoseconds start) {
         const auto slot = spare_.empty() ? static_cast<std::uint32_t>(qps_.size()) : spare_.back();
         Qp qp(nics, plan, fabric, flow, Course(plan, routes, flow, slot, fabric, path_),
-              routes.flows[flow].window_bytes, start);
+              routes.flows[flow].window_bytes, start, slack_.of(plan, flow));
         if (spare_.empty()) {
             qps_.push_back(std::move(qp));
         } else {
@@ -125,6 +127,7 @@ private:
     std::vector<std::uint32_t> spare_;
     std::vector<OldPath> abandoned_;
     std::vector<PortEnd> path_;
+    Slack slack_;
     PortCounts counts_;
 };
 

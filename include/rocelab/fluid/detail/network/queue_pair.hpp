@@ -21,9 +21,10 @@ public:
     bool claims_path = false;  ///< it counts in `Port::stepped`
 
     QueuePair(const Shared& nics, const Plan& plan, const Fabric& fabric, std::uint32_t flow,
-              Course course, std::int64_t window_bytes, Picoseconds start)
+              Course course, std::int64_t window_bytes, Picoseconds start, double slack)
         : flow_(flow),
           start_(start),
+          slack_(slack),
           course_(std::move(course)),
           receiver_(random(plan)),
           sender_(
@@ -54,13 +55,20 @@ public:
     void weigh_in(ShortStep& next, Step& step) const {
         // A round trip while it is young, and later also a part of the wait in a queue that marks.
         // Fluid that goes against the ports' order takes several steps to cross, all in one trip.
-        const double reaction = course_.in_rank_order
-                                    ? std::clamp(seconds(step.end - start_) / 16, course_.rtt,
-                                                 course_.rtt + marking_wait_ / 4)
-                                    : course_.rtt / 4;
+        const double age = seconds(step.end - start_);
+        double reaction = course_.in_rank_order
+                              ? std::clamp(age / 16, course_.rtt, course_.rtt + marking_wait_ / 4)
+                              : course_.rtt / 4;
+        reaction = std::min(reaction, longest_short_step);
         double to_complete = std::max(course_.flight, shortest_short_step);
         if (course_.serves_job) {
-            step.limit(to_complete = time_to_deliver());
+            step.limit(time_to_deliver());
+            to_complete = time_to_deliver() + slack_;
+            // One of an AlltoAll's many QPs hears nothing between two of its packets.
+            const double pace = std::max({sender_.throughput(), receiver_.drain(), 1.0});
+            if (course_.in_rank_order)
+                reaction = std::max(reaction, std::min(2 * course_.packet_bytes / pace,
+                                                       seconds(step.end - sender_.resumed()) / 16));
         } else if (sender_.is_sending()) {
             to_complete = course_.flight + sender_.unsent() / std::max(sender_.throughput(), 1.0);
         }
@@ -146,7 +154,7 @@ public:
     [[nodiscard]] double least_time_to_deliver() const {
         const SendQueue& messages = sender_.messages();
         const double bytes = messages.waiting() > 0 ? messages.lacking(receiver_.delivered()) : 0;
-        return course_.one_way + (bytes + course_.slack) / sender_.control().capacity();
+        return course_.one_way + slack_ + bytes / sender_.control().capacity();
     }
 
     bool can_coast(const Shared& nics, const Fabric& fabric, Picoseconds now) {
@@ -228,12 +236,12 @@ private:
         return plan.random(rocelab::detail::Stream::marks).stream(flow_);
     }
 
-    /// At its last pace, until its job must hear of its next message.
+    /// At its last pace, until its next message arrives.
     [[nodiscard]] double time_to_deliver() const {
         if (!sender_.is_sending() && receiver_.queued() == 0) return unlimited;
         if (sender_.blackout().gap() > 0) return unlimited;
         const double speed = receiver_.queued() > 1 ? receiver_.drain() : sender_.throughput();
-        const double bytes = sender_.messages().lacking(receiver_.delivered()) + course_.slack;
+        const double bytes = sender_.messages().lacking(receiver_.delivered());
         return course_.one_way + bytes / std::max(speed, 1.0);
     }
 
@@ -279,6 +287,7 @@ private:
     Picoseconds done_ = never;        // but for its last ACK's wait
     Picoseconds path_holds_until_{};  // its loss, and the next
     double marking_wait_ = 0;
+    double slack_;
     Course course_;
     Receiver receiver_;
     Sender<Controller> sender_;

@@ -2,25 +2,61 @@
 
 #include <algorithm>
 #include <cmath>
-#include <rocelab/scenario/detail/jobs/job_layout.hpp>
+#include <map>
+#include <rocelab/scenario/detail/routes.hpp>
+#include <vector>
 
 namespace rocelab::inline v1::fluid::detail {
 
-/// A step may run on past a message's arrival for as long as this many messages take to send. Each
-/// link in a collective's longest chain of messages then delays it by at most its part of 2%, and
-/// by under half of that on average. Without this, a stream of small chunks keeps all steps short.
-inline double slack_in_messages(const rocelab::detail::JobLayout& layout, std::uint32_t flow) {
-    constexpr double most = 0.02;
-    if (!layout.owns(flow)) return 0;
-    const auto& stage = layout.stages[layout.qps[flow - layout.first_flow].from];
-    if (stage.lead > 0) return most * static_cast<double>(stage.lead);
-    const auto& call = layout.calls[layout.tasks[stage.task].call];
-    const auto& collective =
-        std::get<Collective>(layout.jobs[call.job].spec->steps[call.step].work);
-    const auto ranks = static_cast<double>(call.ranks);
-    const bool is_tree = collective.algorithm == Algorithm::tree;
-    const double chain = is_tree ? 2 * std::log2(ranks + 1) : ranks;
-    return most * std::max(static_cast<double>(stage.messages) / chain, 1.0);
-}
+/// How long a step may run on past the arrival of a job's message. Without any, a stream of small
+/// chunks would keep all steps short.
+///
+/// A collective takes at least as long as its busiest NIC. Each link in its longest chain of
+/// messages gets its part of 1% of that.
+class Slack {
+public:
+    Slack(const rocelab::detail::Plan& plan, const rocelab::detail::Routes& routes)
+        : seconds_(plan.jobs().calls.size()) {
+        const JobLayout& layout = plan.jobs();
+        std::map<std::pair<std::uint32_t, std::size_t>, double> busy;  // by call and port
+        for (std::uint32_t flow = layout.first_flow; layout.owns(flow); ++flow) {
+            const JobLayout::Stage& stage = stage_of(layout, flow);
+            const std::uint32_t call = layout.tasks[stage.task].call;
+            const auto& nic =
+                plan.ports().of(plan.flows()[flow].src)[routes.steps[routes.flows[flow].data]];
+            double& time = busy[{call, plan.ports().index(nic.node, nic.port)}];
+            time += static_cast<double>(stage.messages) *
+                    (Bits(plan.message_size(flow)) / plan.link(nic).speed).value();
+            seconds_[call] =
+                std::max(seconds_[call], 0.01 * time / chain(layout.calls[call], layout));
+        }
+    }
+
+    /// In seconds.
+    [[nodiscard]] double of(const rocelab::detail::Plan& plan, std::uint32_t flow) const {
+        const JobLayout& layout = plan.jobs();
+        return layout.owns(flow) ? seconds_[layout.tasks[stage_of(layout, flow).task].call] : 0;
+    }
+
+private:
+    using JobLayout = rocelab::detail::JobLayout;
+
+    static const JobLayout::Stage& stage_of(const JobLayout& layout, std::uint32_t flow) {
+        return layout.stages[layout.qps[flow - layout.first_flow].from];
+    }
+
+    /// At most so many of a call's messages each wait for the one before.
+    static double chain(const JobLayout::Call& call, const JobLayout& layout) {
+        const auto& collective =
+            std::get<Collective>(layout.jobs[call.job].spec->steps[call.step].work);
+        const Algorithm algorithm = rocelab::detail::Schedule::algorithm_of(collective);
+        const auto ranks = static_cast<double>(call.ranks);
+        if (algorithm == Algorithm::direct) return 1;
+        const double one_way = algorithm == Algorithm::ring ? ranks : std::log2(ranks) + 1;
+        return collective.operation == Operation::allreduce ? 2 * one_way : one_way;
+    }
+
+    std::vector<double> seconds_;  // by call
+};
 
 }

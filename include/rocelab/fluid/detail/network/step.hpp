@@ -60,6 +60,7 @@ public:
     }
 
     [[nodiscard]] Picoseconds after(const Step& last) const {
+        if (flows_ == 0) return to_picoseconds(longest_short_step * 1_s);
         const double usual =
             std::min(std::max(reaction_, shortest_short_step), std::max(first_end_, 1e-9));
         // Thousands of flows on one link each send a packet only every so often. Steps grow towards
@@ -70,8 +71,8 @@ public:
 
 private:
     double flows_ = 0;
-    double reaction_ = longest_short_step;
-    double first_end_ = longest_short_step;
+    double reaction_ = 1;
+    double first_end_ = 1;
     double packets_ = 0;
     double packet_time_ = 1;
 };
