@@ -44,7 +44,12 @@ SPEED_CASES = (
     ("The same, 256 GiB", FULL, _call("allreduce", "256GiB"), None),
     ("Ring on rails, 1 GiB, 512 GPUs", _rails(512), _call("allreduce", "1GiB"), 0),
     ("Training on rails, 512 GPUs", _rails(512), TRAINING, 0),
-    ("Ring placed at random, 256 MiB, 256 GPUs", QUARTER, _call("allreduce", "256MiB", more=RANDOM), 0),
+    (
+        "Ring placed at random, 256 MiB, 256 GPUs",
+        QUARTER,
+        _call("allreduce", "256MiB", more=RANDOM),
+        0,
+    ),
     ("Broadcast, 256 MiB, 256 GPUs", QUARTER, _call("broadcast", "256MiB"), 0),
     ("Tree AllReduce, 256 MiB, 256 GPUs", QUARTER, _call("allreduce", "256MiB", "tree"), 0),
     ("AlltoAll, 256 MiB, 256 GPUs", QUARTER, _call("alltoall", "256MiB"), 0),
@@ -75,7 +80,9 @@ def _simulate(
 
 def speed(targets: Targets) -> Iterator[Sequence[str]]:
     for name, fabric, traffic, target in SPEED_CASES:
-        fluid = sorted(_simulate(fabric, traffic, "fluid", (1, 1, 1)), key=lambda run: run["cpu_s"])[1]
+        fluid = sorted(
+            _simulate(fabric, traffic, "fluid", (1, 1, 1)), key=lambda run: run["cpu_s"]
+        )[1]
         if target is None:
             yield name, "", f"{fluid['cpu_s']:.2f} s", "", "", ""
             continue
@@ -83,7 +90,13 @@ def speed(targets: Targets) -> Iterator[Sequence[str]]:
         ratio = packet["cpu_s"] / fluid["cpu_s"]
         times = (f"{run['cpu_s']:.2f} s" for run in (packet, fluid))
         verdict = f"{target}x: {targets.verdict(ratio >= target)}" if target else ""
-        yield name, *times, f"{ratio:.0f}x", f"{fluid['jct_ns'] / packet['jct_ns'] - 1:+.1%}", verdict
+        yield (
+            name,
+            *times,
+            f"{ratio:.0f}x",
+            f"{fluid['jct_ns'] / packet['jct_ns'] - 1:+.1%}",
+            verdict,
+        )
 
 
 def _errors(fabric: str, traffic: str, cc: str, seeds: Sequence[int]) -> tuple[float, float]:

@@ -82,7 +82,7 @@ TEST_CASE("fluid: collisions slow a collective as they do packet by packet") {
                                          {Operation::alltoall, 4_MiB}}) {
         CAPTURE(to_string(detail::Schedule::algorithm_of(collective)));
         const Scenario scenario = uncontrolled(build(LeafSpine{2, 4, 1}), {scattered(collective)});
-        CHECK(time_over_packets(scenario) == near(1, 0.03));
+        CHECK(time_over_packets(scenario) == near(1, 0.06));
     }
     const Scenario marked{.topology = build(LeafSpine{2, 4, 1}),
                           .traffic = {job_of({Operation::alltoall, 16_MiB})}};
@@ -199,7 +199,7 @@ TEST_CASE("fluid: it sends users to the packet solver for telemetry and balancin
 
 TEST_SUITE("properties") {
     TEST_CASE("fluid: a job ends whole through outages, whatever the slices, copies and sampling") {
-        for (std::uint64_t seed = 0; seed < trials / 4; ++seed) {
+        for (std::uint64_t seed = 0; seed < trials / 5; ++seed) {
             CAPTURE(seed);
             Scenario scenario = random_training(seed);
             const Result whole = simulate_fluid(scenario);

@@ -6,7 +6,6 @@
 #include <functional>
 #include <queue>
 #include <rocelab/core/clock.hpp>
-#include <rocelab/core/detail/sort.hpp>
 #include <utility>
 #include <vector>
 
@@ -26,7 +25,7 @@ struct Event {
     std::uint32_t subject = 0;
     std::int64_t messages = 0;
 
-    bool operator>(const Event& other) const { return time > other.time; }
+    auto operator<=>(const Event&) const = default;
 };
 
 /// Events in time order. None is pushed for before the last that was popped.
@@ -100,7 +99,8 @@ private:
     /// An insertion sort's step.
     void sink(std::size_t place) {
         const Event event = open_[place];
-        for (; place > 0 && event > open_[place - 1]; --place) open_[place] = open_[place - 1];
+        for (; place > 0 && event.time > open_[place - 1].time; --place)
+            open_[place] = open_[place - 1];
         open_[place] = event;
     }
 
@@ -121,8 +121,8 @@ private:
             open_.push_back(nodes_[node].event);
             node = std::exchange(nodes_[node].next, std::exchange(spare_, node));
         }
-        if (open_.size() > 64 && !std::ranges::is_sorted(open_, std::greater{})) {
-            rocelab::detail::sort_stably(open_, [](const Event& event) { return -event.time; });
+        if (open_.size() > 64 && !std::ranges::is_sorted(open_, std::greater{}, &Event::time)) {
+            std::ranges::sort(open_, std::greater{});
         } else {
             for (std::size_t index = 1; index < open_.size(); ++index) sink(index);
         }

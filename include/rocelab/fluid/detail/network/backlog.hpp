@@ -25,8 +25,10 @@ public:
     [[nodiscard]] double bytes() const { return bytes_; }
     [[nodiscard]] bool holds_tail() const { return tails_ > 0; }
 
-    void push(std::span<Parcel> arrivals, double bytes, bool has_tail, const Step& step) {
-        if (has_tail) place_tails(arrivals, bytes, step);
+    /// `most` is the fastest that they can have come, in bytes a second.
+    void push(std::span<Parcel> arrivals, double bytes, bool has_tail, double most,
+              const Step& step) {
+        if (has_tail) place_tails(arrivals, bytes, most, step);
         for (const Parcel& parcel : arrivals) parcels_.push_back(parcel);
         layers_.push_back({arrivals.size(), bytes, bytes});
         bytes_ += bytes;
@@ -71,7 +73,8 @@ private:
     };
 
     /// Flows that end bring their bytes before the last of them does, and the rest all through.
-    [[gnu::noinline]] void place_tails(std::span<Parcel> arrivals, double bytes, const Step& step) {
+    [[gnu::noinline]] void place_tails(std::span<Parcel> arrivals, double bytes, double most,
+                                       const Step& step) {
         double ending = 0;
         double latest = 1e-12;
         for (const Parcel& parcel : arrivals) {
@@ -79,7 +82,7 @@ private:
             ending += parcel.bytes;
             latest = std::max(latest, seconds(parcel.tail - step.start));
         }
-        const double rate = ending / latest + (bytes - ending) / step.length;
+        const double rate = std::min(ending / latest + (bytes - ending) / step.length, most);
         for (Parcel& parcel : arrivals) {
             if (parcel.tail == never) continue;
             const double before = std::max(rate * seconds(parcel.tail - step.start), parcel.bytes);

@@ -15,7 +15,8 @@ public:
         : fabric_(&fabric),
           step_(&step),
           marks_matter_(nics.notifier.has_value()),
-          fast_cnp_(nics.fast_cnp) {}
+          fast_cnp_(nics.fast_cnp),
+          has_jobs_(nics.has_jobs) {}
 
     /// Cuts what the QPs offer down to their turns on the NIC's link.
     [[gnu::noinline, gnu::flatten]] void share_nics(bool by_qp) {
@@ -181,6 +182,16 @@ private:
         return fabric_->queues[fabric_->hops[parcel.hop - 1].queue];
     }
 
+    /// What comes by one link keeps its order, so a tail is not overtaken anew at each hop. That
+    /// matters where other messages wait for it.
+    double fastest_feed(const Port& port, const Queue& queue) {
+        if (!has_jobs_ || !queue.has_tail || port.rank == 0) return unlimited;
+        const std::uint32_t feed = upstream_of(queue.arrivals.front()).port;
+        const auto is_fed = [&](const Parcel& parcel) { return upstream_of(parcel).port == feed; };
+        return std::ranges::all_of(queue.arrivals, is_fed) ? fabric_->ports[feed].rate()
+                                                           : unlimited;
+    }
+
     void store(const Port& port, Queue& queue, double p) {
         if (queue.arrivals.empty()) return;
         for (Parcel& parcel : queue.arrivals) {
@@ -193,7 +204,7 @@ private:
                 fabric_->pressing.push_back(fabric_->hops[parcel.hop - 1].queue);
         }
         queue.backlog.push(queue.arrivals, std::max(queue.arriving, 1e-100), queue.has_tail,
-                           *step_);
+                           fastest_feed(port, queue), *step_);
     }
 
     void serve(const Port& port, Queue& queue, double rate, double p) {
@@ -230,6 +241,7 @@ private:
     Step* step_;
     bool marks_matter_;
     bool fast_cnp_;
+    bool has_jobs_;
 };
 
 }

@@ -11,6 +11,7 @@ struct Transport {
     NicConfig config;
     WireFormat wire;
     std::optional<CnpGenerator> notifier;
+    bool has_jobs;
     bool fast_cnp;
     bool selective;            ///< repeat
     double reorder_wait;       ///< in seconds
@@ -18,6 +19,7 @@ struct Transport {
 
     explicit Transport(const rocelab::detail::Plan& plan)
         : wire(plan.scenario().wire),
+          has_jobs(!plan.jobs().qps.empty()),
           fast_cnp(plan.scenario().switches.ecn.fast_cnp),
           selective(plan.recovery() == Recovery::selective_repeat),
           reorder_wait(selective ? plan.reorder_wait().value() : 0) {

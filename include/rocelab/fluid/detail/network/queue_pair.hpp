@@ -130,11 +130,20 @@ public:
     }
 
     /// Call while it `awaits_ack`. Returns when that comes, or `never` while it is held up.
-    Picoseconds acknowledge(const NicConfig& nic, const Fabric& fabric, const Step& step) {
+    Picoseconds acknowledge(const NicConfig& nic, const Fabric& fabric, Step& step) {
         const double wait = course_.ack_wait(fabric, step, nic.pause_acks);
         if (!sender_.blackout().lets_ack_through(step.end, nic) || wait == unlimited) return never;
-        const Picoseconds due = std::max(std::exchange(done_, never), step.start);
-        return std::max(due + to_picoseconds(wait * 1_s), step.end);
+        const Picoseconds sent = std::max(done_, step.start);
+        ack_due_ = std::min(ack_due_, std::max(sent + to_picoseconds(wait * 1_s), step.end));
+        // A queue that is paused for a moment makes a wait look long, and a whole job would pay for
+        // that. The ACK comes no later than one sent after it would, so the next steps look again.
+        const double beyond = seconds(ack_due_ - std::max(done_, step.end));
+        if (course_.serves_job && beyond > longest_short_step) {
+            step.limit(beyond - longest_short_step / 2);
+            return never;
+        }
+        done_ = never;
+        return std::max(std::exchange(ack_due_, never), step.end);
     }
 
     /// Returns whether it must be woken for them.
@@ -147,7 +156,7 @@ public:
         is_waking = false;
         if (sender_.messages().waiting() == 0 || has_failed()) return;
         sender_.resume(nics, now);
-        done_ = never;
+        done_ = ack_due_ = never;
     }
 
     /// From when it resumes until its job must hear of it.
@@ -284,7 +293,8 @@ private:
     std::optional<bool> is_smooth_;
     std::uint32_t flow_;
     Picoseconds start_;
-    Picoseconds done_ = never;        // but for its last ACK's wait
+    Picoseconds done_ = never;  // but for its last ACK's wait
+    Picoseconds ack_due_ = never;
     Picoseconds path_holds_until_{};  // its loss, and the next
     double marking_wait_ = 0;
     double slack_;
