@@ -319,7 +319,7 @@ void bind_ns3_readers(py::module_& module) {
     module.def("read_ns3", [](const std::filesystem::path& config) {
         io::Ns3Case loaded = io::read_ns3(config);
         return std::tuple(std::move(loaded.scenario), loaded.fct_file, loaded.pfc_file,
-                          loaded.warnings);
+                          loaded.inputs, loaded.warnings);
     });
     module.def("read_topology", [](const std::filesystem::path& path) {
         io::Warnings warnings;

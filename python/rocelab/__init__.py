@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from ._spec.scenario import Sampling, Scenario, Telemetry, load
     from ._spec.switch import Buffer, Ecn, HeadroomRow, Pfc, Red, Switch, Watchdog
     from ._spec.traffic import Flow, FlowFile, Incast, Permutation, Poisson
+    from ._sweep.sweep import sweep
     from ._trajectory import Trajectory
 
 __all__ = [
@@ -132,6 +133,7 @@ __all__ = [
     "read_sonic",
     "simulate",
     "sonic_tables",
+    "sweep",
 ]
 
 _IMPORTED_ON_USE = (
@@ -155,6 +157,7 @@ _IMPORTED_ON_USE = (
     "._ensemble",
     "._fit.file",
     "._fit.fit",
+    "._sweep.sweep",
     "._nccl.measurement",
     "._nccl.comparison",
 )

@@ -16,12 +16,14 @@ class Job:
         self.warnings: list[str] = []
         self.catalogues: dict[str, Path | None] = {}  # that each module in use came from
         self.modules: dict[Path | None, list[Module]] = {}  # of each catalogue that was read
+        self.inputs: list[Path] = []  # that an ns-3 config names
         self.ns3_outputs: tuple[str, str] | None = None  # the names of the FCT and PFC files
 
     @classmethod
     def from_ns3(cls, config: Path) -> "Job":
-        core, fct, pfc, warnings = _core.read_ns3(config)
+        core, fct, pfc, inputs, warnings = _core.read_ns3(config)
         job = cls(core, str(config))
+        job.inputs = inputs
         job.warnings, job.ns3_outputs = warnings, (fct.name, pfc.name)
         return job
 

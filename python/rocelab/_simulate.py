@@ -44,11 +44,15 @@ def is_fluid(solver: str) -> bool:
     return solver == "fluid"
 
 
-def job_of(scenario: "Scenario") -> Job:
+def require_scenario(scenario: object) -> None:
     from ._spec.scenario import Scenario
 
     if not isinstance(scenario, Scenario):
         raise TypeError(f"expected a Scenario, such as rocelab.load(path), not {scenario!r}")
+
+
+def job_of(scenario: "Scenario") -> Job:
+    require_scenario(scenario)
     return scenario._job()
 
 

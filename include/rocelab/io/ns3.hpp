@@ -17,6 +17,7 @@ struct Ns3Case {
     Scenario scenario;
     std::filesystem::path fct_file = "fct.txt";  ///< the names that the config gives its outputs
     std::filesystem::path pfc_file = "pfc.txt";
+    std::vector<std::filesystem::path> inputs{};  ///< its topology and flow files
     Warnings warnings;
 };
 
@@ -243,6 +244,7 @@ inline Ns3Case read_ns3(const std::filesystem::path& config) {
 
     const auto topology_file = detail::input_path(settings, "TOPOLOGY_FILE", config);
     const auto flow_file = detail::input_path(settings, "FLOW_FILE", config);
+    loaded.inputs = {topology_file, flow_file};
     scenario.topology = read_ns3_topology(topology_file, loaded.warnings,
                                           settings.number("ERROR_RATE_PER_LINK", 0, 0, 1));
     scenario.traffic.emplace_back(read_ns3_flows(flow_file, scenario.topology, loaded.warnings));

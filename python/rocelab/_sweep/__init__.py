@@ -1,0 +1,1 @@
+"""Many runs of one scenario, on local cores or a Dask cluster."""

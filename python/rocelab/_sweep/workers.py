@@ -1,0 +1,67 @@
+"""Runs points, and yields each one's key and row as it ends."""
+
+from collections import deque
+from collections.abc import Generator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from .point import Point, Row, failure, run
+
+Finished = Generator[tuple[str, Row], None, None]
+
+TRIES_ALONE = 2
+KILLED = "its worker was killed each time; it may need more memory than there is"
+
+
+def on_processes(points: Mapping[str, Point], workers: int) -> Finished:
+    """A killed worker takes its pool down, so the points that were running are then tried alone."""
+    waiting = deque(points)
+    while waiting:
+        suspects = yield from _until_killed(points, waiting, min(workers, len(waiting)))
+        for key in suspects:
+            for _ in range(TRIES_ALONE):
+                if not (yield from _until_killed(points, deque([key]), 1)):
+                    break
+            else:
+                yield key, failure(KILLED)
+
+
+def _until_killed(
+    points: Mapping[str, Point], waiting: deque[str], workers: int
+) -> Generator[tuple[str, Row], None, list[str]]:
+    """Returns the points that were under way when a worker died."""
+    # Unlike the standard pool, it does not run the user's script again in each worker.
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(workers)
+    running: dict[Future[Row], str] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                future = pool.submit(run, points[waiting[0]])
+                running[future] = waiting.popleft()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                row = future.result()
+                yield running.pop(future), row
+    except BrokenProcessPool:
+        pass
+    finally:
+        pool.shutdown(kill_workers=bool(running))
+    return list(running.values())
+
+
+def on_dask(points: Mapping[str, Point], client: Any) -> Finished:
+    """The scheduler itself gives a dead worker's points to others."""
+    from distributed import KilledWorker, as_completed
+
+    futures = client.map(run, list(points.values()), pure=False)
+    keys = {future.key: key for future, key in zip(futures, points, strict=True)}
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                row = future.result()
+            except KilledWorker:
+                row = failure(KILLED)
+            yield keys[future.key], row
+    finally:
+        client.cancel(futures)
