@@ -44,10 +44,10 @@ Scenario with_faults(std::vector<Traffic> traffic, std::vector<Fault> faults) {
 /// A training job beside a flow, with a flapping uplink.
 Scenario random_training(std::uint64_t seed) {
     Random random(seed);
-    const auto pick = [&](auto... choices) {
+    const auto pick = [&](const auto&... choices) {
         return std::array{choices...}[random.below(sizeof...(choices))];
     };
-    const auto up_to = [&](auto most) { return random.uniform() * most; };
+    const auto up_to = [&](const Time& most) { return random.uniform() * most; };
     const auto call = [&] {
         Collective collective =
             pick(Collective{}, Collective{.algorithm = Algorithm::tree},
@@ -115,8 +115,8 @@ TEST_CASE("fluid: a flow that crosses a coasting message slows it, and is slowed
 }
 
 TEST_CASE("fluid: a sender that owes no ACKs outruns a link that carries some") {
-    Scenario scenario{.topology = build(Star{3}),
-                      .traffic = {job_of({Operation::broadcast, 20_MiB})}};
+    const Scenario scenario{.topology = build(Star{3}),
+                            .traffic = {job_of({Operation::broadcast, 20_MiB})}};
     const auto peak = static_cast<double>(simulate_fluid(scenario).summary.peak_queue_bytes);
     CHECK(peak == near(static_cast<double>(simulate(scenario).summary.peak_queue_bytes), 0.2));
 }

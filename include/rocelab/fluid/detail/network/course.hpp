@@ -92,6 +92,18 @@ struct Course {
                 static_cast<std::uint32_t>(first - data_ports.begin())};
     }
 
+    /// The backlog of its queues, up to the last one whose link is down.
+    [[nodiscard]] double backlog_before_breaks(const Fabric& fabric) const {
+        double found = 0;
+        double total = 0;
+        for (const Hop& hop : std::span(fabric.hops).subspan(first_hop, data_ports.size())) {
+            const Queue& queue = fabric.queues[hop.queue];
+            total += queue.backlog.bytes();
+            if (fabric.ports[queue.port].down) found = total;
+        }
+        return found;
+    }
+
     /// Whether no link is slower than the NIC's, and not one packet is likely ever to be lost.
     [[nodiscard]] bool is_smooth(const Fabric& fabric, const WireFormat& wire,
                                  Picoseconds now) const {

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <queue>
 #include <rocelab/fluid/detail/network/agenda.hpp>
 #include <rocelab/fluid/detail/network/back_pressure.hpp>
 #include <rocelab/fluid/detail/network/forwarding.hpp>
 #include <rocelab/fluid/detail/network/qp_table.hpp>
+#include <rocelab/fluid/detail/network/starts.hpp>
 #include <rocelab/scenario/detail/solver.hpp>
 #include <vector>
 
@@ -40,9 +39,7 @@ public:
     void add(const Plan& plan, const Routes& routes) {
         const auto flow = static_cast<std::uint32_t>(table_.rows().size());
         const FlowResult& row = table_.add(plan, routes);
-        if (plan.jobs().owns(flow)) return;
-        starts_.emplace(row.start, flow);
-        earliest_ends_.emplace(row.start + std::max(row.ideal_fct, Picoseconds(1)), flow);
+        if (!plan.jobs().owns(flow)) starts_.add_plain(flow, row);
     }
 
     [[nodiscard]] const Step& last_step() const { return step_; }
@@ -74,10 +71,9 @@ public:
     /// `never` if nothing will move again.
     [[nodiscard]] Picoseconds next_end() const {
         const Picoseconds now = step_.end;
-        const Picoseconds start = starts_.empty() ? never : starts_.top().first;
+        const Picoseconds start = starts_.next();
         const Picoseconds latest =
-            std::min({pressure_.next_change(now), first_delivery_, first_timeout_,
-                      earliest_ends_.empty() ? never : earliest_ends_.top().first});
+            std::min({pressure_.next_change(now), starts_.first_news(), first_timeout_});
         if (is_at_rest())
             return std::min(start > now ? start : now + std::chrono::microseconds(1), latest);
         const Picoseconds far = now + to_picoseconds(std::min(step_.horizon, 1e5) * 1_s);
@@ -196,8 +192,6 @@ public:
     }
 
 private:
-    using Start = std::pair<Picoseconds, std::uint32_t>;
-
     Qp& qp(std::uint32_t flow) { return table_[table_.slot_of(flow)]; }
 
     /// Whether PFC holds all that has something to send.
@@ -216,16 +210,14 @@ private:
     void wake(std::uint32_t flow, Picoseconds now) {
         claim_path(qp(flow), true);
         qp(flow).is_waking = true;
-        starts_.emplace(now, flow);
-        last_wake_ = std::max(last_wake_, now);
-        first_delivery_ = std::min(
-            first_delivery_, now + span_of(qp(flow).least_time_to_deliver()) + Picoseconds(1));
+        starts_.wake(flow, now, span_of(qp(flow).least_time_to_deliver()));
     }
 
     void start_flows(const Plan& plan, const Routes& routes, Picoseconds before) {
         started_.clear();
-        for (; !starts_.empty() && starts_.top().first < before; starts_.pop()) {
-            const auto [time, flow] = starts_.top();
+        for (; starts_.next() < before; starts_.pop()) {
+            const Picoseconds time = starts_.next();
+            const std::uint32_t flow = starts_.flow();
             if (table_.is_open(flow)) {
                 qp(flow).resume(nics_, time);
                 if (qp(flow).has_failed()) continue;
@@ -312,10 +304,7 @@ private:
     }
 
     void look_ahead() {
-        while (!earliest_ends_.empty() &&
-               table_.rows()[earliest_ends_.top().second].status != FlowStatus::not_started)
-            earliest_ends_.pop();
-        if (last_wake_ < step_.end || first_delivery_ <= step_.end) first_delivery_ = never;
+        starts_.forget_started(table_.rows(), step_.end);
         ShortStep after_jump;
         first_timeout_ = never;
         for (const std::uint32_t slot : running_) {
@@ -333,10 +322,7 @@ private:
     Step step_;
     Picoseconds shortest_step_ = std::chrono::microseconds(1);
 
-    std::priority_queue<Start, std::vector<Start>, std::greater<>> starts_;
-    decltype(starts_) earliest_ends_;  // of plain flows that have not started
-    Picoseconds last_wake_{};
-    Picoseconds first_delivery_ = never;  // by the jobs' QPs in `starts_`
+    Starts starts_;
     Picoseconds first_timeout_ = never;
     std::vector<std::uint32_t> running_;  // slots, as in the next two
     std::vector<std::uint32_t> unacknowledged_;

@@ -68,7 +68,7 @@ public:
     }
 
     void close(const Transport& nics, Fabric& fabric, std::uint32_t slot, Picoseconds now) {
-        Qp& qp = qps_[slot];
+        const Qp& qp = qps_[slot];
         qp.report(nics.config, rows_[qp.flow()]);
         count(nics, fabric, slot, now);
         fabric.close(qp.course().first_hop, qp.course().data_ports.size());

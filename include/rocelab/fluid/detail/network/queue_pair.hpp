@@ -191,12 +191,13 @@ public:
         is_smooth_.reset();
     }
 
-    /// Call when links have gone down or come up, or it has moved. If its data's way breaks, all
-    /// that is queued on it counts as lost.
+    /// Call when links have gone down or come up, or it has moved. What is queued
+    /// before a break is lost.
     void see_links(const NicConfig& nic, const Fabric& fabric, Picoseconds now) {
         if (has_failed()) return;
         const Breaks breaks = course_.breaks(fabric);
-        const double lost = breaks.data ? receiver_.write_off() / sender_.sends() : 0;
+        const double lost =
+            receiver_.write_off(course_.backlog_before_breaks(fabric)) / sender_.sends();
         sender_.blackout().set(breaks, lost, receiver_.queued() > 1, now, nic);
     }
 

@@ -44,9 +44,10 @@ public:
         queued_ = written_off_ = 0;
     }
 
-    /// Takes all that is on its way for lost, and returns how much more that is.
-    double write_off() {
-        return queued_ - written_off_ > 1 ? queued_ - std::exchange(written_off_, queued_) : 0;
+    /// Takes up to `most` of what is on its way for lost, and returns how much more that is.
+    double write_off(double most) {
+        const double bytes = std::min(queued_, most);
+        return bytes - written_off_ > 1 ? bytes - std::exchange(written_off_, bytes) : 0;
     }
 
     /// Calls `on_cnp(time)` with when each reaches the sender. `loop` is the time from sending a
