@@ -6,31 +6,64 @@
 
 #include <rocelab/core/priority.hpp>
 #include <rocelab/core/units.hpp>
-#include <rocelab/scenario/service.hpp>
 #include <vector>
 
 namespace py = pybind11;
 
-template <class T>
-py::class_<T> settings(py::module_& module, const char* name) {
-    return py::class_<T>(module, name).def(py::init());
-}
+/// A field of a bound struct, by its offset. `def_readwrite` would compile two functions for each
+/// pair of struct and type, which is slow to build and to lint.
+struct Field {
+    void* (*locate)(py::handle owner);
+    std::ptrdiff_t offset;
+    py::object (*get)(void* field, py::handle owner);
+    void (*set)(void* field, py::handle value);
 
-/// With the fields of its `service` as its own.
+    template <class Value>
+    static py::object get_as(void* field, py::handle owner) {
+        return py::cast(*static_cast<Value*>(field), py::return_value_policy::reference_internal,
+                        owner);
+    }
+    template <class Value>
+    static void set_as(void* field, py::handle value) {
+        *static_cast<Value*>(field) = value.cast<Value>();
+    }
+
+    void add_to(py::handle type, const char* name) const;
+};
+
+/// A struct of settings, which starts from its defaults.
 template <class T>
-py::class_<T> with_service(py::module_& module, const char* name) {
-    using rocelab::Service;
-    auto bound = settings<T>(module, name);
-    const auto forward = [&]<class Field>(const char* key, Field Service::* field) {
-        bound.def_property(
-            key, [field](const T& self) { return self.service.*field; },
-            [field](T& self, const Field& value) { self.service.*field = value; });
-    };
-    forward("priority", &Service::priority);
-    forward("dscp", &Service::dscp);
-    forward("mtu", &Service::mtu);
-    return bound;
-}
+class Settings : public py::class_<T> {
+public:
+    Settings(py::module_& module, const char* name) : py::class_<T>(module, name) {
+        this->def(py::init());
+    }
+
+    template <class Value, class Owner>
+    Settings& field(const char* name, Value Owner::* member) {
+        return field_at(name, sample_.*member);
+    }
+
+    /// The fields of its `service`, as its own.
+    Settings& service() {
+        return field_at("priority", sample_.service.priority)
+            .field_at("dscp", sample_.service.dscp)
+            .field_at("mtu", sample_.service.mtu);
+    }
+
+private:
+    static void* locate(py::handle owner) { return owner.cast<T*>(); }
+
+    template <class Value>
+    Settings& field_at(const char* name, const Value& inside) {
+        const auto offset =
+            reinterpret_cast<const char*>(&inside) - reinterpret_cast<const char*>(&sample_);
+        Field{&locate, offset, &Field::get_as<Value>, &Field::set_as<Value>}.add_to(*this, name);
+        return *this;
+    }
+
+    T sample_{};
+};
 
 void bind_headroom(py::module_& module);
 void bind_link(py::module_& module);

@@ -101,14 +101,14 @@ void bind_fluid(py::module_& module) {
     py::enum_<Parameter> parameter(module, "Parameter");
     for (std::uint8_t index = 0; const char* name : rocelab::fluid::detail::parameter_names)
         parameter.value(name, Parameter{index++});
-    settings<Bottleneck>(module, "Bottleneck")
-        .def_readwrite("flows", &Bottleneck::flows)
-        .def_readwrite("speed", &Bottleneck::speed)
-        .def_readwrite("packet", &Bottleneck::packet)
-        .def_readwrite("delay", &Bottleneck::delay)
-        .def_readwrite("initial_rates", &Bottleneck::initial_rates)
-        .def_readwrite("red", &Bottleneck::red)
-        .def_readwrite("dcqcn", &Bottleneck::dcqcn)
+    Settings<Bottleneck>(module, "Bottleneck")
+        .field("flows", &Bottleneck::flows)
+        .field("speed", &Bottleneck::speed)
+        .field("packet", &Bottleneck::packet)
+        .field("delay", &Bottleneck::delay)
+        .field("initial_rates", &Bottleneck::initial_rates)
+        .field("red", &Bottleneck::red)
+        .field("dcqcn", &Bottleneck::dcqcn)
         .def("solve", &solve_at)
         .def("ensemble", &solve_ensemble)
         .def_static("ensemble_instructions",

@@ -9,14 +9,14 @@ using namespace rocelab;
 
 template <class Port>
 py::class_<Port> headroom_model(py::module_& module, const char* name) {
-    return settings<Port>(module, name)
-        .def_readwrite("speed", &Port::speed)
-        .def_readwrite("cable", &Port::cable)
-        .def_readwrite("mtu", &Port::mtu)
-        .def_readwrite("lossless_mtu", &Port::lossless_mtu)
-        .def_readwrite("small_packets", &Port::small_packets)
-        .def_readwrite("gearbox_delay", &Port::gearbox_delay)
-        .def_readwrite("shared_headroom_pool", &Port::shared_headroom_pool)
+    return Settings<Port>(module, name)
+        .field("speed", &Port::speed)
+        .field("cable", &Port::cable)
+        .field("mtu", &Port::mtu)
+        .field("lossless_mtu", &Port::lossless_mtu)
+        .field("small_packets", &Port::small_packets)
+        .field("gearbox_delay", &Port::gearbox_delay)
+        .field("shared_headroom_pool", &Port::shared_headroom_pool)
         .def("headroom", [](const Port& port) { return headroom(port); })
         .def("longest_cable", &longest_cable<Port>);
 }
@@ -24,18 +24,18 @@ py::class_<Port> headroom_model(py::module_& module, const char* name) {
 void bind_budget(py::module_& module) {
     using Params = SharedBuffer::Params;
     using Port = SharedBuffer::Port;
-    settings<Params>(module, "BufferParams")
-        .def_readwrite("size", &Params::size)
-        .def_readwrite("cell", &Params::cell)
-        .def_readwrite("reserve", &Params::reserve)
-        .def_readwrite("xon_offset", &Params::xon_offset)
-        .def_readwrite("static_threshold", &Params::static_threshold)
-        .def_readwrite("lossy_alpha", &Params::lossy_alpha)
-        .def_readwrite("shared_headroom", &Params::shared_headroom);
-    settings<Port>(module, "BufferPort")
-        .def_readwrite("headroom", &Port::headroom)
-        .def_readwrite("alpha", &Port::alpha)
-        .def_readwrite("lossless", &Port::lossless);
+    Settings<Params>(module, "BufferParams")
+        .field("size", &Params::size)
+        .field("cell", &Params::cell)
+        .field("reserve", &Params::reserve)
+        .field("xon_offset", &Params::xon_offset)
+        .field("static_threshold", &Params::static_threshold)
+        .field("lossy_alpha", &Params::lossy_alpha)
+        .field("shared_headroom", &Params::shared_headroom);
+    Settings<Port>(module, "BufferPort")
+        .field("headroom", &Port::headroom)
+        .field("alpha", &Port::alpha)
+        .field("lossless", &Port::lossless);
     py::class_<BufferBudget>(module, "BufferBudget")
         .def_readonly("size", &BufferBudget::size)
         .def_readonly("reserves", &BufferBudget::reserves)
@@ -64,14 +64,14 @@ void bind_headroom(py::module_& module) {
     py::enum_<Asic::Formula>(module, "Formula")
         .value("spectrum", Asic::Formula::spectrum)
         .value("tofino", Asic::Formula::tofino);
-    settings<Asic>(module, "Asic")
-        .def_readwrite("formula", &Asic::formula)
-        .def_readwrite("cell", &Asic::cell)
-        .def_readwrite("pipeline", &Asic::pipeline)
-        .def_readwrite("mac_phy", &Asic::mac_phy)
-        .def_readwrite("fallback_response", &Asic::fallback_response)
-        .def_readwrite("tile_delay", &Asic::tile_delay)
-        .def_readwrite("margin", &Asic::margin)
+    Settings<Asic>(module, "Asic")
+        .field("formula", &Asic::formula)
+        .field("cell", &Asic::cell)
+        .field("pipeline", &Asic::pipeline)
+        .field("mac_phy", &Asic::mac_phy)
+        .field("fallback_response", &Asic::fallback_response)
+        .field("tile_delay", &Asic::tile_delay)
+        .field("margin", &Asic::margin)
         .def_static("named", &Asic::named)
         .def("check", &Asic::check)
         .def("interface_delay", &Asic::interface_delay);

@@ -20,27 +20,28 @@ void bind_jobs(py::module_& module) {
         .value("spread", Placement::spread)
         .value("random", Placement::random);
     module.def("bus_factor", &bus_factor);
-    with_service<Collective>(module, "Collective")
-        .def_readwrite("operation", &Collective::operation)
-        .def_readwrite("size", &Collective::size)
-        .def_readwrite("algorithm", &Collective::algorithm)
-        .def_readwrite("groups", &Collective::groups)
-        .def_readwrite("group_size", &Collective::group_size)
-        .def_readwrite("group_stride", &Collective::group_stride)
-        .def_readwrite("root", &Collective::root)
-        .def_readwrite("channels", &Collective::channels)
-        .def_readwrite("chunk", &Collective::chunk)
-        .def_readwrite("qps_per_peer", &Collective::qps_per_peer);
-    settings<Compute>(module, "Compute")
-        .def_readwrite("time", &Compute::time)
-        .def_readwrite("overlap", &Compute::overlap);
-    settings<Job>(module, "Job")
-        .def_readwrite("ranks", &Job::ranks)
-        .def_readwrite("placement", &Job::placement)
-        .def_readwrite("iterations", &Job::iterations)
-        .def_readwrite("start", &Job::start)
-        .def_readwrite("jitter", &Job::jitter)
-        .def_readwrite("seed", &Job::seed)
+    Settings<Collective>(module, "Collective")
+        .service()
+        .field("operation", &Collective::operation)
+        .field("size", &Collective::size)
+        .field("algorithm", &Collective::algorithm)
+        .field("groups", &Collective::groups)
+        .field("group_size", &Collective::group_size)
+        .field("group_stride", &Collective::group_stride)
+        .field("root", &Collective::root)
+        .field("channels", &Collective::channels)
+        .field("chunk", &Collective::chunk)
+        .field("qps_per_peer", &Collective::qps_per_peer);
+    Settings<Compute>(module, "Compute")
+        .field("time", &Compute::time)
+        .field("overlap", &Compute::overlap);
+    Settings<Job>(module, "Job")
+        .field("ranks", &Job::ranks)
+        .field("placement", &Job::placement)
+        .field("iterations", &Job::iterations)
+        .field("start", &Job::start)
+        .field("jitter", &Job::jitter)
+        .field("seed", &Job::seed)
         .def("add_step",
              [](Job& job, const std::variant<Compute, Collective>& work, const std::string& name,
                 const std::optional<std::vector<std::string>>& after) {

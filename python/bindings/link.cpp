@@ -11,11 +11,11 @@ void bind_link(py::module_& module) {
     module.def("ber_from_snr", &ber_from_snr);
     module.def("snr_from_ber", &snr_from_ber);
 
-    settings<FecCode>(module, "FecCode")
-        .def_readwrite("n", &FecCode::n)
-        .def_readwrite("k", &FecCode::k)
-        .def_readwrite("symbol_bits", &FecCode::symbol_bits)
-        .def_readwrite("interleave", &FecCode::interleave)
+    Settings<FecCode>(module, "FecCode")
+        .field("n", &FecCode::n)
+        .field("k", &FecCode::k)
+        .field("symbol_bits", &FecCode::symbol_bits)
+        .field("interleave", &FecCode::interleave)
         .def_static("named", &FecCode::named)
         .def_static("for_speed", &FecCode::for_speed)
         .def_static("usual_interleave", &FecCode::usual_interleave)

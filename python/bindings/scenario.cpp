@@ -10,75 +10,75 @@ namespace {
 using namespace rocelab;
 
 template <class T>
-py::class_<T> pattern(py::module_& module, const char* name) {
-    return with_service<T>(module, name).def_readwrite("start", &T::start);
+Settings<T> pattern(py::module_& module, const char* name) {
+    return Settings<T>(module, name).service().field("start", &T::start);
 }
 
 void bind_controllers(py::module_& module) {
     using Paper = PaperDcqcn::Params;
-    settings<Paper>(module, "PaperDcqcn")
-        .def_readwrite("g", &Paper::g)
-        .def_readwrite("rai", &Paper::rai)
-        .def_readwrite("rhai", &Paper::rhai)
-        .def_readwrite("timer", &Paper::timer)
-        .def_readwrite("byte_counter", &Paper::byte_counter)
-        .def_readwrite("fast_recovery_steps", &Paper::fast_recovery_steps)
-        .def_readwrite("cnp_interval", &Paper::cnp_interval)
-        .def_readwrite("alpha_interval", &Paper::alpha_interval)
-        .def_readwrite("min_rate", &Paper::min_rate)
+    Settings<Paper>(module, "PaperDcqcn")
+        .field("g", &Paper::g)
+        .field("rai", &Paper::rai)
+        .field("rhai", &Paper::rhai)
+        .field("timer", &Paper::timer)
+        .field("byte_counter", &Paper::byte_counter)
+        .field("fast_recovery_steps", &Paper::fast_recovery_steps)
+        .field("cnp_interval", &Paper::cnp_interval)
+        .field("alpha_interval", &Paper::alpha_interval)
+        .field("min_rate", &Paper::min_rate)
         .def("check", &Paper::check);
     using Connectx = ConnectxDcqcn::Params;
-    settings<Connectx>(module, "ConnectxDcqcn")
-        .def_readwrite("dce_tcp_g", &Connectx::dce_tcp_g)
-        .def_readwrite("dce_tcp_rtt", &Connectx::dce_tcp_rtt)
-        .def_readwrite("initial_alpha_value", &Connectx::initial_alpha_value)
-        .def_readwrite("rate_to_set_on_first_cnp", &Connectx::rate_to_set_on_first_cnp)
-        .def_readwrite("rpg_gd", &Connectx::rpg_gd)
-        .def_readwrite("rpg_min_dec_fac", &Connectx::rpg_min_dec_fac)
-        .def_readwrite("rpg_min_rate", &Connectx::rpg_min_rate)
-        .def_readwrite("rate_reduce_monitor_period", &Connectx::rate_reduce_monitor_period)
-        .def_readwrite("clamp_tgt_rate", &Connectx::clamp_tgt_rate)
-        .def_readwrite("clamp_tgt_rate_after_time_inc", &Connectx::clamp_tgt_rate_after_time_inc)
-        .def_readwrite("rpg_time_reset", &Connectx::rpg_time_reset)
-        .def_readwrite("rpg_byte_reset", &Connectx::rpg_byte_reset)
-        .def_readwrite("rpg_threshold", &Connectx::rpg_threshold)
-        .def_readwrite("rpg_ai_rate", &Connectx::rpg_ai_rate)
-        .def_readwrite("rpg_hai_rate", &Connectx::rpg_hai_rate)
-        .def_readwrite("rpg_max_rate", &Connectx::rpg_max_rate)
-        .def_readwrite("min_time_between_cnps", &Connectx::min_time_between_cnps)
+    Settings<Connectx>(module, "ConnectxDcqcn")
+        .field("dce_tcp_g", &Connectx::dce_tcp_g)
+        .field("dce_tcp_rtt", &Connectx::dce_tcp_rtt)
+        .field("initial_alpha_value", &Connectx::initial_alpha_value)
+        .field("rate_to_set_on_first_cnp", &Connectx::rate_to_set_on_first_cnp)
+        .field("rpg_gd", &Connectx::rpg_gd)
+        .field("rpg_min_dec_fac", &Connectx::rpg_min_dec_fac)
+        .field("rpg_min_rate", &Connectx::rpg_min_rate)
+        .field("rate_reduce_monitor_period", &Connectx::rate_reduce_monitor_period)
+        .field("clamp_tgt_rate", &Connectx::clamp_tgt_rate)
+        .field("clamp_tgt_rate_after_time_inc", &Connectx::clamp_tgt_rate_after_time_inc)
+        .field("rpg_time_reset", &Connectx::rpg_time_reset)
+        .field("rpg_byte_reset", &Connectx::rpg_byte_reset)
+        .field("rpg_threshold", &Connectx::rpg_threshold)
+        .field("rpg_ai_rate", &Connectx::rpg_ai_rate)
+        .field("rpg_hai_rate", &Connectx::rpg_hai_rate)
+        .field("rpg_max_rate", &Connectx::rpg_max_rate)
+        .field("min_time_between_cnps", &Connectx::min_time_between_cnps)
         .def("check", &Connectx::check);
     using Ns3 = Ns3Dcqcn::Params;
-    settings<Ns3>(module, "Ns3Dcqcn")
-        .def_readwrite("ewma_gain", &Ns3::ewma_gain)
-        .def_readwrite("alpha_resume_interval", &Ns3::alpha_resume_interval)
-        .def_readwrite("rate_decrease_interval", &Ns3::rate_decrease_interval)
-        .def_readwrite("rp_timer", &Ns3::rp_timer)
-        .def_readwrite("fast_recovery_times", &Ns3::fast_recovery_times)
-        .def_readwrite("clamp_target_rate", &Ns3::clamp_target_rate)
-        .def_readwrite("rate_ai", &Ns3::rate_ai)
-        .def_readwrite("rate_hai", &Ns3::rate_hai)
-        .def_readwrite("min_rate", &Ns3::min_rate)
+    Settings<Ns3>(module, "Ns3Dcqcn")
+        .field("ewma_gain", &Ns3::ewma_gain)
+        .field("alpha_resume_interval", &Ns3::alpha_resume_interval)
+        .field("rate_decrease_interval", &Ns3::rate_decrease_interval)
+        .field("rp_timer", &Ns3::rp_timer)
+        .field("fast_recovery_times", &Ns3::fast_recovery_times)
+        .field("clamp_target_rate", &Ns3::clamp_target_rate)
+        .field("rate_ai", &Ns3::rate_ai)
+        .field("rate_hai", &Ns3::rate_hai)
+        .field("min_rate", &Ns3::min_rate)
         .def("check", &Ns3::check);
-    settings<NoControl::Params>(module, "NoControl");
-    settings<Hpcc::Params>(module, "Hpcc")
-        .def_readwrite("target", &Hpcc::Params::target)
-        .def_readwrite("max_stage", &Hpcc::Params::max_stage)
-        .def_readwrite("rai", &Hpcc::Params::rai)
-        .def_readwrite("min_rate", &Hpcc::Params::min_rate)
-        .def_readwrite("fast_react", &Hpcc::Params::fast_react);
-    settings<Timely::Params>(module, "Timely")
-        .def_readwrite("alpha", &Timely::Params::alpha)
-        .def_readwrite("beta", &Timely::Params::beta)
-        .def_readwrite("t_low", &Timely::Params::t_low)
-        .def_readwrite("t_high", &Timely::Params::t_high)
-        .def_readwrite("min_rtt", &Timely::Params::min_rtt)
-        .def_readwrite("rai", &Timely::Params::rai)
-        .def_readwrite("rhai", &Timely::Params::rhai)
-        .def_readwrite("min_rate", &Timely::Params::min_rate);
-    settings<Dctcp::Params>(module, "Dctcp")
-        .def_readwrite("g", &Dctcp::Params::g)
-        .def_readwrite("rai", &Dctcp::Params::rai)
-        .def_readwrite("min_rate", &Dctcp::Params::min_rate);
+    Settings<NoControl::Params>(module, "NoControl");
+    Settings<Hpcc::Params>(module, "Hpcc")
+        .field("target", &Hpcc::Params::target)
+        .field("max_stage", &Hpcc::Params::max_stage)
+        .field("rai", &Hpcc::Params::rai)
+        .field("min_rate", &Hpcc::Params::min_rate)
+        .field("fast_react", &Hpcc::Params::fast_react);
+    Settings<Timely::Params>(module, "Timely")
+        .field("alpha", &Timely::Params::alpha)
+        .field("beta", &Timely::Params::beta)
+        .field("t_low", &Timely::Params::t_low)
+        .field("t_high", &Timely::Params::t_high)
+        .field("min_rtt", &Timely::Params::min_rtt)
+        .field("rai", &Timely::Params::rai)
+        .field("rhai", &Timely::Params::rhai)
+        .field("min_rate", &Timely::Params::min_rate);
+    Settings<Dctcp::Params>(module, "Dctcp")
+        .field("g", &Dctcp::Params::g)
+        .field("rai", &Dctcp::Params::rai)
+        .field("min_rate", &Dctcp::Params::min_rate);
 }
 
 void bind_nic(py::module_& module) {
@@ -89,25 +89,25 @@ void bind_nic(py::module_& module) {
     py::enum_<Recovery>(module, "Recovery")
         .value("go_back_n", Recovery::go_back_n)
         .value("selective_repeat", Recovery::selective_repeat);
-    settings<HostQos>(module, "HostQos")
-        .def_readwrite("hosts", &HostQos::hosts)
-        .def_readwrite("willing", &HostQos::willing)
-        .def_readwrite("pfc", &HostQos::pfc)
-        .def_readwrite("ets", &HostQos::ets)
-        .def_readwrite("dscp", &HostQos::dscp);
-    settings<NicConfig>(module, "Nic")
-        .def_readwrite("qos", &NicConfig::qos)
-        .def_readwrite("mtu", &NicConfig::mtu)
-        .def_readwrite("cc", &NicConfig::cc)
-        .def_readwrite("cnp_delay", &NicConfig::cnp_delay)
-        .def_readwrite("cnp_priority", &NicConfig::cnp_priority)
-        .def_readwrite("ack_every", &NicConfig::ack_every)
-        .def_readwrite("timeout", &NicConfig::timeout)
-        .def_readwrite("retries", &NicConfig::retries)
-        .def_readwrite("recovery", &NicConfig::recovery)
-        .def_readwrite("reorder_wait", &NicConfig::reorder_wait)
-        .def_readwrite("window", &NicConfig::window)
-        .def_readwrite("scale_window", &NicConfig::scale_window);
+    Settings<HostQos>(module, "HostQos")
+        .field("hosts", &HostQos::hosts)
+        .field("willing", &HostQos::willing)
+        .field("pfc", &HostQos::pfc)
+        .field("ets", &HostQos::ets)
+        .field("dscp", &HostQos::dscp);
+    Settings<NicConfig>(module, "Nic")
+        .field("qos", &NicConfig::qos)
+        .field("mtu", &NicConfig::mtu)
+        .field("cc", &NicConfig::cc)
+        .field("cnp_delay", &NicConfig::cnp_delay)
+        .field("cnp_priority", &NicConfig::cnp_priority)
+        .field("ack_every", &NicConfig::ack_every)
+        .field("timeout", &NicConfig::timeout)
+        .field("retries", &NicConfig::retries)
+        .field("recovery", &NicConfig::recovery)
+        .field("reorder_wait", &NicConfig::reorder_wait)
+        .field("window", &NicConfig::window)
+        .field("scale_window", &NicConfig::scale_window);
     py::class_<WireFormat>(module, "WireFormat").def_static("rocev2", &WireFormat::rocev2);
 }
 
@@ -115,24 +115,24 @@ void bind_switch(py::module_& module) {
     py::enum_<MarkPoint>(module, "MarkPoint")
         .value("enqueue", MarkPoint::enqueue)
         .value("dequeue", MarkPoint::dequeue);
-    settings<Red::Params>(module, "Red")
-        .def_readwrite("kmin", &Red::Params::kmin)
-        .def_readwrite("kmax", &Red::Params::kmax)
-        .def_readwrite("pmax", &Red::Params::pmax)
+    Settings<Red::Params>(module, "Red")
+        .field("kmin", &Red::Params::kmin)
+        .field("kmax", &Red::Params::kmax)
+        .field("pmax", &Red::Params::pmax)
         .def("check", &Red::Params::check);
-    settings<EcnConfig>(module, "Ecn")
-        .def_readwrite("priorities", &EcnConfig::priorities)
-        .def_readwrite("enabled", &EcnConfig::enabled)
-        .def_readwrite("point", &EcnConfig::point)
-        .def_readwrite("kmin", &EcnConfig::kmin)
-        .def_readwrite("kmax", &EcnConfig::kmax)
-        .def_readwrite("pmax", &EcnConfig::pmax)
-        .def_readwrite("by_speed", &EcnConfig::by_speed)
-        .def_readwrite("fast_cnp", &EcnConfig::fast_cnp);
-    settings<PauseTiming::Params>(module, "PauseTiming")
-        .def_readwrite("quanta", &PauseTiming::Params::quanta)
-        .def_readwrite("refresh", &PauseTiming::Params::refresh)
-        .def_readwrite("timed", &PauseTiming::Params::timed);
+    Settings<EcnConfig>(module, "Ecn")
+        .field("priorities", &EcnConfig::priorities)
+        .field("enabled", &EcnConfig::enabled)
+        .field("point", &EcnConfig::point)
+        .field("kmin", &EcnConfig::kmin)
+        .field("kmax", &EcnConfig::kmax)
+        .field("pmax", &EcnConfig::pmax)
+        .field("by_speed", &EcnConfig::by_speed)
+        .field("fast_cnp", &EcnConfig::fast_cnp);
+    Settings<PauseTiming::Params>(module, "PauseTiming")
+        .field("quanta", &PauseTiming::Params::quanta)
+        .field("refresh", &PauseTiming::Params::refresh)
+        .field("timed", &PauseTiming::Params::timed);
     using Watchdog = PfcWatchdog::Params;
     py::enum_<PfcWatchdog::Action>(module, "WatchdogAction")
         .value("drop", PfcWatchdog::Action::drop)
@@ -141,63 +141,63 @@ void bind_switch(py::module_& module) {
     py::enum_<PfcWatchdog::Detector>(module, "WatchdogDetector")
         .value("spectrum", PfcWatchdog::Detector::spectrum)
         .value("broadcom", PfcWatchdog::Detector::broadcom);
-    settings<Watchdog>(module, "Watchdog")
-        .def_readwrite("action", &Watchdog::action)
-        .def_readwrite("detection_time", &Watchdog::detection_time)
-        .def_readwrite("restoration_time", &Watchdog::restoration_time)
-        .def_readwrite("poll_interval", &Watchdog::poll_interval)
-        .def_readwrite("detector", &Watchdog::detector);
-    settings<PfcConfig>(module, "Pfc")
-        .def_readwrite("watchdog", &PfcConfig::watchdog)
-        .def_readwrite("priorities", &PfcConfig::priorities)
-        .def_readwrite("timing", &PfcConfig::timing)
-        .def_readwrite("response", &PfcConfig::response);
-    settings<HeadroomRow>(module, "HeadroomRow")
-        .def_readwrite("speed", &HeadroomRow::speed)
-        .def_readwrite("cable", &HeadroomRow::cable)
-        .def_readwrite("headroom", &HeadroomRow::headroom);
-    settings<BufferConfig>(module, "Buffer")
-        .def_readwrite("headroom_table", &BufferConfig::headroom_table)
-        .def_readwrite("shared_headroom", &BufferConfig::shared_headroom)
-        .def_readwrite("size", &BufferConfig::size)
-        .def_readwrite("cell", &BufferConfig::cell)
-        .def_readwrite("reserve", &BufferConfig::reserve)
-        .def_readwrite("headroom", &BufferConfig::headroom)
-        .def_readwrite("alpha", &BufferConfig::alpha)
-        .def_readwrite("alpha_by_speed", &BufferConfig::alpha_by_speed)
-        .def_readwrite("static_threshold", &BufferConfig::static_threshold)
-        .def_readwrite("xon_offset", &BufferConfig::xon_offset)
-        .def_readwrite("lossy_alpha", &BufferConfig::lossy_alpha);
-    settings<QosConfig>(module, "Qos")
-        .def_readwrite("ets", &QosConfig::ets)
-        .def_readwrite("dscp", &QosConfig::dscp)
-        .def_readwrite("willing", &QosConfig::willing);
+    Settings<Watchdog>(module, "Watchdog")
+        .field("action", &Watchdog::action)
+        .field("detection_time", &Watchdog::detection_time)
+        .field("restoration_time", &Watchdog::restoration_time)
+        .field("poll_interval", &Watchdog::poll_interval)
+        .field("detector", &Watchdog::detector);
+    Settings<PfcConfig>(module, "Pfc")
+        .field("watchdog", &PfcConfig::watchdog)
+        .field("priorities", &PfcConfig::priorities)
+        .field("timing", &PfcConfig::timing)
+        .field("response", &PfcConfig::response);
+    Settings<HeadroomRow>(module, "HeadroomRow")
+        .field("speed", &HeadroomRow::speed)
+        .field("cable", &HeadroomRow::cable)
+        .field("headroom", &HeadroomRow::headroom);
+    Settings<BufferConfig>(module, "Buffer")
+        .field("headroom_table", &BufferConfig::headroom_table)
+        .field("shared_headroom", &BufferConfig::shared_headroom)
+        .field("size", &BufferConfig::size)
+        .field("cell", &BufferConfig::cell)
+        .field("reserve", &BufferConfig::reserve)
+        .field("headroom", &BufferConfig::headroom)
+        .field("alpha", &BufferConfig::alpha)
+        .field("alpha_by_speed", &BufferConfig::alpha_by_speed)
+        .field("static_threshold", &BufferConfig::static_threshold)
+        .field("xon_offset", &BufferConfig::xon_offset)
+        .field("lossy_alpha", &BufferConfig::lossy_alpha);
+    Settings<QosConfig>(module, "Qos")
+        .field("ets", &QosConfig::ets)
+        .field("dscp", &QosConfig::dscp)
+        .field("willing", &QosConfig::willing);
     py::enum_<Balancing>(module, "Balancing")
         .value("ecmp", Balancing::ecmp)
         .value("flowlet", Balancing::flowlet)
         .value("spray", Balancing::spray)
         .value("adaptive", Balancing::adaptive);
-    settings<DynamicBalancer::Params>(module, "Balancer")
-        .def_readwrite("mode", &DynamicBalancer::Params::mode)
-        .def_readwrite("flowlet_gap", &DynamicBalancer::Params::flowlet_gap);
-    settings<SwitchConfig>(module, "Switch")
-        .def_readwrite("balancing", &SwitchConfig::balancing)
-        .def_readwrite("reroute_delay", &SwitchConfig::reroute_delay)
-        .def_readwrite("qos", &SwitchConfig::qos)
-        .def_readwrite("buffer", &SwitchConfig::buffer)
-        .def_readwrite("pfc", &SwitchConfig::pfc)
-        .def_readwrite("ecn", &SwitchConfig::ecn)
-        .def_readwrite("latency", &SwitchConfig::latency);
+    Settings<DynamicBalancer::Params>(module, "Balancer")
+        .field("mode", &DynamicBalancer::Params::mode)
+        .field("flowlet_gap", &DynamicBalancer::Params::flowlet_gap);
+    Settings<SwitchConfig>(module, "Switch")
+        .field("balancing", &SwitchConfig::balancing)
+        .field("reroute_delay", &SwitchConfig::reroute_delay)
+        .field("qos", &SwitchConfig::qos)
+        .field("buffer", &SwitchConfig::buffer)
+        .field("pfc", &SwitchConfig::pfc)
+        .field("ecn", &SwitchConfig::ecn)
+        .field("latency", &SwitchConfig::latency);
 }
 
 void bind_fabrics(py::module_& module) {
-    settings<LinkSpec>(module, "LinkSpec")
-        .def_readwrite("phy", &LinkSpec::phy)
-        .def_readwrite("speed", &LinkSpec::speed)
-        .def_readwrite("delay", &LinkSpec::delay)
-        .def_readwrite("loss", &LinkSpec::loss);
+    Settings<LinkSpec>(module, "LinkSpec")
+        .field("phy", &LinkSpec::phy)
+        .field("speed", &LinkSpec::speed)
+        .field("delay", &LinkSpec::delay)
+        .field("loss", &LinkSpec::loss);
     module.def("fibre_delay", &fibre_delay);
-    settings<Topology>(module, "Topology")
+    Settings<Topology>(module, "Topology")
         .def("add_host", &Topology::add_host)
         .def("add_switch", &Topology::add_switch)
         .def("is_switch", [](const Topology& self,
@@ -234,24 +234,24 @@ void bind_fabrics(py::module_& module) {
     module.def("fat_tree", [](std::int64_t k, const LinkSpec& link, const LinkSpec& uplink) {
         return build(FatTree{k, link, uplink});
     });
-    settings<ThreeTier>(module, "ThreeTier")
-        .def_readwrite("pods", &ThreeTier::pods)
-        .def_readwrite("leaves_per_pod", &ThreeTier::leaves_per_pod)
-        .def_readwrite("hosts_per_leaf", &ThreeTier::hosts_per_leaf)
-        .def_readwrite("spines_per_pod", &ThreeTier::spines_per_pod)
-        .def_readwrite("super_spines", &ThreeTier::super_spines)
-        .def_readwrite("link", &ThreeTier::link)
-        .def_readwrite("uplink", &ThreeTier::uplink)
+    Settings<ThreeTier>(module, "ThreeTier")
+        .field("pods", &ThreeTier::pods)
+        .field("leaves_per_pod", &ThreeTier::leaves_per_pod)
+        .field("hosts_per_leaf", &ThreeTier::hosts_per_leaf)
+        .field("spines_per_pod", &ThreeTier::spines_per_pod)
+        .field("super_spines", &ThreeTier::super_spines)
+        .field("link", &ThreeTier::link)
+        .field("uplink", &ThreeTier::uplink)
         .def("build", [](const ThreeTier& self) { return build(self); });
-    settings<Clos>(module, "Clos")
-        .def_readwrite("gpus", &Clos::gpus)
-        .def_readwrite("radix", &Clos::radix)
-        .def_readwrite("oversubscription", &Clos::oversubscription)
-        .def_readwrite("gpus_per_server", &Clos::gpus_per_server)
-        .def_readwrite("rail_optimised", &Clos::rail_optimised)
-        .def_readwrite("link", &Clos::link)
-        .def_readwrite("uplink", &Clos::uplink)
-        .def_readwrite("scale_up", &Clos::scale_up)
+    Settings<Clos>(module, "Clos")
+        .field("gpus", &Clos::gpus)
+        .field("radix", &Clos::radix)
+        .field("oversubscription", &Clos::oversubscription)
+        .field("gpus_per_server", &Clos::gpus_per_server)
+        .field("rail_optimised", &Clos::rail_optimised)
+        .field("link", &Clos::link)
+        .field("uplink", &Clos::uplink)
+        .field("scale_up", &Clos::scale_up)
         .def("build", [](const Clos& self) { return build(self); });
     module.def("fat_tree_k", &FatTree::k_for);
 }
@@ -267,52 +267,52 @@ void bind_traffic(py::module_& module) {
         .def_static("read", &io::read_size_distribution)
         .def_static("web_search", &SizeDistribution::web_search);
     pattern<Flow>(module, "Flow")
-        .def_readwrite("src", &Flow::src)
-        .def_readwrite("dst", &Flow::dst)
-        .def_readwrite("size", &Flow::size)
-        .def_readwrite("source_port", &Flow::source_port);
+        .field("src", &Flow::src)
+        .field("dst", &Flow::dst)
+        .field("size", &Flow::size)
+        .field("source_port", &Flow::source_port);
     pattern<Incast>(module, "Incast")
-        .def_readwrite("senders", &Incast::senders)
-        .def_readwrite("dst", &Incast::dst)
-        .def_readwrite("size", &Incast::size)
-        .def_readwrite("flows_per_sender", &Incast::flows_per_sender);
+        .field("senders", &Incast::senders)
+        .field("dst", &Incast::dst)
+        .field("size", &Incast::size)
+        .field("flows_per_sender", &Incast::flows_per_sender);
     pattern<Permutation>(module, "Permutation")
-        .def_readwrite("size", &Permutation::size)
-        .def_readwrite("hosts", &Permutation::hosts)
-        .def_readwrite("seed", &Permutation::seed);
+        .field("size", &Permutation::size)
+        .field("hosts", &Permutation::hosts)
+        .field("seed", &Permutation::seed);
     pattern<Poisson>(module, "Poisson")
-        .def_readwrite("load", &Poisson::load)
-        .def_readwrite("sizes", &Poisson::sizes)
-        .def_readwrite("duration", &Poisson::duration)
-        .def_readwrite("flows", &Poisson::flows)
-        .def_readwrite("hosts", &Poisson::hosts)
-        .def_readwrite("seed", &Poisson::seed);
+        .field("load", &Poisson::load)
+        .field("sizes", &Poisson::sizes)
+        .field("duration", &Poisson::duration)
+        .field("flows", &Poisson::flows)
+        .field("hosts", &Poisson::hosts)
+        .field("seed", &Poisson::seed);
 }
 
 void bind_faults(py::module_& module) {
-    settings<PauseStorm>(module, "PauseStorm")
-        .def_readwrite("host", &PauseStorm::host)
-        .def_readwrite("priority", &PauseStorm::priority)
-        .def_readwrite("start", &PauseStorm::start)
-        .def_readwrite("duration", &PauseStorm::duration);
-    settings<LinkDown>(module, "LinkDown")
-        .def_readwrite("a", &LinkDown::a)
-        .def_readwrite("b", &LinkDown::b)
-        .def_readwrite("port", &LinkDown::port)
-        .def_readwrite("start", &LinkDown::start)
-        .def_readwrite("duration", &LinkDown::duration);
-    settings<LinkFlap>(module, "LinkFlap")
-        .def_readwrite("a", &LinkFlap::a)
-        .def_readwrite("b", &LinkFlap::b)
-        .def_readwrite("port", &LinkFlap::port)
-        .def_readwrite("start", &LinkFlap::start)
-        .def_readwrite("down", &LinkFlap::down)
-        .def_readwrite("up", &LinkFlap::up)
-        .def_readwrite("count", &LinkFlap::count);
-    settings<SwitchRestart>(module, "SwitchRestart")
-        .def_readwrite("node", &SwitchRestart::node)
-        .def_readwrite("start", &SwitchRestart::start)
-        .def_readwrite("duration", &SwitchRestart::duration);
+    Settings<PauseStorm>(module, "PauseStorm")
+        .field("host", &PauseStorm::host)
+        .field("priority", &PauseStorm::priority)
+        .field("start", &PauseStorm::start)
+        .field("duration", &PauseStorm::duration);
+    Settings<LinkDown>(module, "LinkDown")
+        .field("a", &LinkDown::a)
+        .field("b", &LinkDown::b)
+        .field("port", &LinkDown::port)
+        .field("start", &LinkDown::start)
+        .field("duration", &LinkDown::duration);
+    Settings<LinkFlap>(module, "LinkFlap")
+        .field("a", &LinkFlap::a)
+        .field("b", &LinkFlap::b)
+        .field("port", &LinkFlap::port)
+        .field("start", &LinkFlap::start)
+        .field("down", &LinkFlap::down)
+        .field("up", &LinkFlap::up)
+        .field("count", &LinkFlap::count);
+    Settings<SwitchRestart>(module, "SwitchRestart")
+        .field("node", &SwitchRestart::node)
+        .field("start", &SwitchRestart::start)
+        .field("duration", &SwitchRestart::duration);
 }
 
 void bind_ns3_readers(py::module_& module) {
@@ -342,24 +342,24 @@ void bind_scenario(py::module_& module) {
     bind_fabrics(module);
     bind_traffic(module);
     bind_faults(module);
-    settings<Telemetry>(module, "Telemetry")
-        .def_readwrite("flows", &Telemetry::flows)
-        .def_readwrite("hosts", &Telemetry::hosts)
-        .def_readwrite("packets", &Telemetry::packets);
-    settings<Sampling>(module, "Sampling")
-        .def_readwrite("interval", &Sampling::interval)
-        .def_readwrite("samples", &Sampling::samples)
-        .def_readwrite("flows", &Sampling::flows)
-        .def_readwrite("ports", &Sampling::ports);
-    settings<Scenario>(module, "Scenario")
-        .def_readwrite("faults", &Scenario::faults)
-        .def_readwrite("topology", &Scenario::topology)
-        .def_readwrite("nic", &Scenario::nic)
-        .def_readwrite("switch", &Scenario::switches)
-        .def_readwrite("wire", &Scenario::wire)
-        .def_readwrite("stop", &Scenario::stop)
-        .def_readwrite("sampling", &Scenario::sampling)
-        .def_readwrite("telemetry", &Scenario::telemetry)
+    Settings<Telemetry>(module, "Telemetry")
+        .field("flows", &Telemetry::flows)
+        .field("hosts", &Telemetry::hosts)
+        .field("packets", &Telemetry::packets);
+    Settings<Sampling>(module, "Sampling")
+        .field("interval", &Sampling::interval)
+        .field("samples", &Sampling::samples)
+        .field("flows", &Sampling::flows)
+        .field("ports", &Sampling::ports);
+    Settings<Scenario>(module, "Scenario")
+        .field("faults", &Scenario::faults)
+        .field("topology", &Scenario::topology)
+        .field("nic", &Scenario::nic)
+        .field("switch", &Scenario::switches)
+        .field("wire", &Scenario::wire)
+        .field("stop", &Scenario::stop)
+        .field("sampling", &Scenario::sampling)
+        .field("telemetry", &Scenario::telemetry)
         .def("use", &Scenario::use)
         .def("controller", [](const Scenario& scenario) { return scenario.nic.cc; })
         .def("clear_traffic", [](Scenario& scenario) { scenario.traffic.clear(); })

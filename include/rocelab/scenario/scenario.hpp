@@ -61,10 +61,8 @@ struct Scenario {
     void use(const CongestionControl& cc) {
         const bool hpcc = std::holds_alternative<Hpcc::Params>(cc);
         const bool ns3 = profile == Profile::ns3;
-        const bool timestamps = ns3 && std::holds_alternative<Timely::Params>(cc);
-        const Bytes before = std::exchange(wire.telemetry, hpcc         ? Hpcc::header
-                                                           : timestamps ? 8_B
-                                                                        : 0_B);
+        const Bytes timestamp = ns3 && std::holds_alternative<Timely::Params>(cc) ? 8_B : 0_B;
+        const Bytes before = std::exchange(wire.telemetry, hpcc ? Hpcc::header : timestamp);
         wire.header += wire.telemetry - before;
         // That simulator's ACK has 46 B of its own, and is padded to 60.
         wire.ack = ns3 ? std::max(46_B + wire.telemetry, 60_B) : wire.ack + wire.telemetry - before;

@@ -30,7 +30,7 @@ struct LinkChange {
 };
 
 /// A run that its caller moves on, made by `packet::start` or `fluid::start`. How it is sliced does
-/// not change the result, bar `pfc_margin_bytes`. A copy goes on by itself, with copies of the
+/// not change the result. A copy goes on by itself, with copies of the
 /// callbacks; these are handed the simulation that calls them, so they need not capture it.
 ///
 /// Callbacks come in time order, and may do anything but advance. If one throws, the exception

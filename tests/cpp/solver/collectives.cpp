@@ -182,7 +182,7 @@ TEST_CASE("on rails, the channels of a ring use every NIC and no spine") {
         if (!port.is_switch && !rails.is_scale_up(port.peer))
             nic_packets.insert(port.tx_data_packets);
     }
-    CHECK(nic_packets == std::set<std::int64_t>{30 * 16});
+    CHECK_MESSAGE(nic_packets == std::set<std::int64_t>{480}, "30 rounds of 16 packets");
     CHECK(result.summary.busbw_gbytes_per_s.value_or(0) > 2 * 50);
 }
 

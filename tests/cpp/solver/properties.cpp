@@ -106,6 +106,7 @@ TEST_SUITE("properties") {
             copy.run();
             CHECK(copy.result().flows == usual.flows);
             CHECK(copy.result().jobs == usual.jobs);
+            CHECK(copy.result().summary.pfc_margin_bytes == usual.summary.pfc_margin_bytes);
         }
     }
 

@@ -30,9 +30,8 @@ public:
         if (lanes_.size() < ports) grow(ports);
         std::size_t used = 0;
         // Few buckets will do, or none, since packets that share one mostly part ways here.
-        for (Packet packet : in_order                     ? sort(packets)
-                             : packets.size() < 4 * ports ? packets
-                                                          : deal(packets, -1)) {
+        if (in_order || packets.size() >= 4 * ports) packets = deal(packets, in_order ? 1 : -1);
+        for (Packet packet : in_order ? settle(packets) : packets) {
             const std::uint32_t port = egress(packet);
             PacketList& lane = lanes_[port];
             used_[used] = port;

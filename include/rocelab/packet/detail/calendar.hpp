@@ -46,6 +46,7 @@ public:
           alarms_(nodes, never) {}
 
     [[nodiscard]] Picoseconds window() const { return Picoseconds(window_); }
+    [[nodiscard]] std::int64_t index() const { return index_; }
     [[nodiscard]] Picoseconds start() const { return start_; }
     [[nodiscard]] Picoseconds end() const { return start_ + window(); }
 
@@ -170,9 +171,9 @@ public:
 
     /// Moves on to the window that holds `time`. The windows before it must have no work left.
     void move_to(Picoseconds time) {
-        const std::int64_t index = time / window();
-        start_ = index * window();
-        slot_ = static_cast<std::uint32_t>(index) & slot_mask_;
+        index_ = time / window();
+        start_ = index_ * window();
+        slot_ = static_cast<std::uint32_t>(index_) & slot_mask_;
         while (later_.next() < end() + window()) {
             const Event event = later_.pop();
             const auto ahead = static_cast<std::uint32_t>((event.time - start_).count());
@@ -213,6 +214,7 @@ private:
     }
 
     Picoseconds start_{};
+    std::int64_t index_ = 0;
     std::uint32_t window_;
     std::uint32_t slot_ = 0;
     std::uint32_t slot_mask_;

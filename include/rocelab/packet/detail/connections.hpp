@@ -48,6 +48,11 @@ struct Connections {
         Picoseconds ended{};
 
         [[nodiscard]] bool has_unsent() const { return requester.has_unsent() || owes_resends; }
+        /// By its place in its message.
+        [[nodiscard]] std::int64_t frame_at(std::int64_t place) const {
+            if (place + 1 == message_packets) return last_frame;
+            return place == 0 ? first_frame : full_frame;
+        }
     };
 
     Connections(const Plan& plan, const Routes& routes, Controller rate_controller)

@@ -22,7 +22,7 @@ class Engine {
 public:
     Engine(const Plan& plan, Routes routes, const Windows& windows, const Models& models,
            Controller controller, const JobRunner& jobs, int threads)
-        : nodes_(plan, routes, windows.length, models, std::move(controller)),
+        : nodes_(plan, routes, windows, models, std::move(controller)),
           shards_(plan, routes, windows, threads),
           commons_{std::move(routes), {}, Traces(shards_.all().size())},
           sides_(windows.sides) {
@@ -93,7 +93,7 @@ public:
 
 private:
     struct Merging {
-        bool merged;
+        bool merged = false;
         Picoseconds wake = never;  // within the window
     };
 
@@ -101,8 +101,9 @@ private:
     /// they leapfrog, and each visit covers two windows. They end level, no later than `until`.
     void take_turns(Picoseconds until) {
         const Picoseconds window = shards_.calendar().window();
-        run_window(shards_.take_busy(1, sides_[0]), now_ + window);
-        for (std::size_t side = 1;; side = 1 - side) {
+        auto side = static_cast<std::size_t>(now_ / window % 2);
+        run_window(shards_.take_busy(1, sides_[1 - side]), now_ + window);
+        for (;; side = 1 - side) {
             const bool goes_on = now_ + 2 * window <= until && budget_ > 0 &&
                                  shards_.next_work() < now_ + 2 * window;
             const std::uint32_t windows = goes_on ? 2 : 1;

@@ -238,11 +238,7 @@ private:
         const bool request = flows.nic.ack_every == 1 || (psn + 1) % flows.nic.ack_every == 0 ||
                              is_last || resends ||
                              flows.fills_window(sender, psn + 1 - requester.acknowledged(), rate);
-        Packet packet(Kind::data, sender.priority,
-                      is_last      ? sender.last_frame
-                      : place == 0 ? sender.first_frame
-                                   : sender.full_frame,
-                      sender.route, psn);
+        Packet packet(Kind::data, sender.priority, sender.frame_at(place), sender.route, psn);
         packet.request_ack(request);
         packet.set_resent(resends || requester.is_going_back());
         // Multiples of the golden ratio spread the sample evenly, and keep step with no message

@@ -17,7 +17,7 @@ public:
     std::vector<Host<Models, Controller>> hosts;
     std::vector<Switch<Models>> switches;
 
-    Nodes(const Plan& plan, const Routes& routes, Picoseconds window, const Models& models,
+    Nodes(const Plan& plan, const Routes& routes, const Windows& windows, const Models& models,
           Controller controller)
         : flows(plan, routes, std::move(controller)) {
         const Topology& topology = plan.topology();
@@ -29,7 +29,7 @@ public:
                 {static_cast<std::uint32_t>(is_switch ? switches.size() : hosts.size()),
                  is_switch});
             if (is_switch) {
-                switches.emplace_back(plan, node, models, window, flows.stamps);
+                switches.emplace_back(plan, node, models, windows, flows.stamps);
             } else {
                 hosts.emplace_back(plan, node, models);
             }

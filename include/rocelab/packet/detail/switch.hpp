@@ -21,19 +21,20 @@ namespace rocelab::inline v1::packet::detail {
 template <class Models>
 class Switch {
 public:
-    Switch(const Plan& plan, NodeId node, const Models& models, Picoseconds window, bool stamps)
+    Switch(const Plan& plan, NodeId node, const Models& models, const Windows& windows, bool stamps)
         : buffer_(rocelab::detail::make_buffer(plan, node, models)),
           pfc_(plan, node),
           departures_(plan.ports().of(node).size()),
           states_(plan.ports().of(node).size()),
           busy_(states_.size() + 1),
           usual_priority_(plan.used().lowest()),
+          side_(windows.side_of(node)),
           node_(node) {
         ports_.reserve(states_.size());
         for (const PortEnd& end : plan.ports().of(node)) {
             ports_.emplace_back(plan, end, models, stamps);
             states_[end.port].lossless = plan.qos().of(end).pfc;
-            burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(window))));
+            burst_bytes_ = std::max(burst_bytes_, whole(plan.burst(end, to_time(windows.length))));
         }
         for (auto& port : ports_) port.reserve();
         if (NextHops::are_needed(plan)) steering_.emplace_back(plan, node, models);
@@ -43,9 +44,9 @@ public:
     /// Takes these arrivals of the window, and does all else that is due before `end`. Returns a
     /// time no later than the next thing due.
     Picoseconds run(std::span<Packet> arrivals, Picoseconds end, Network& network) {
-        // Only as a visit opens a window, so the margin depends a little on how time is cut.
-        if (window_ != network.calendar.start() && unsurveyed_ >= 4 * ports()) survey();
-        window_ = network.calendar.start();
+        // Only as its pair of windows opens, so that how they are visited changes nothing.
+        const std::int64_t pair = (network.calendar.index() + side_) / 2;
+        if (std::exchange(pair_, pair) != pair && unsurveyed_ >= 4 * ports()) survey();
         unsurveyed_ += arrivals.size();
         if constexpr (has_standard_buffer) {
             if (is_calm(arrivals, end, end > network.calendar.end() ? 2 : 1))
@@ -398,10 +399,11 @@ private:
     bool in_order_ = false;
     std::int32_t owed_pause_frames_ = 0;
     std::int64_t burst_bytes_ = 0;  // the most that one port can bring in a window
-    Picoseconds window_{};
+    std::int64_t pair_ = 0;
     std::size_t unsurveyed_ = 0;  // arrivals since the margin was last looked at
     std::optional<std::int64_t> least_margin_;
     std::vector<Steering<Models>> steering_;  // one, if routes are not all fixed ahead
+    int side_;
     NodeId node_;
     DropLog drops_;
 };

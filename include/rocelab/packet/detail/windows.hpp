@@ -27,6 +27,11 @@ struct Windows {
     /// Two sets of nodes, a bit each, such that every link joins one to the other. Empty if the
     /// fabric has none, or if they cannot take turns.
     std::array<std::vector<std::uint64_t>, 2> sides{};
+
+    /// A side's visits start in even windows if this is 0, and else in odd ones.
+    [[nodiscard]] int side_of(NodeId node) const {
+        return sides[1].empty() ? 0 : static_cast<int>(sides[1][node / 64] >> (node % 64) & 1);
+    }
 };
 
 /// The latency of each node's shortest link, up to the longest window.
