@@ -116,7 +116,7 @@ TEST_CASE("fluid: a flow that crosses a coasting message slows it, and is slowed
 
 TEST_CASE("fluid: a sender that owes no ACKs outruns a link that carries some") {
     const Scenario scenario{.topology = build(Star{3}),
-                            .traffic = {job_of({Operation::broadcast, 20_MiB})}};
+                            .traffic = {job_of({Operation::broadcast, 40_MiB})}};
     const auto peak = static_cast<double>(simulate_fluid(scenario).summary.peak_queue_bytes);
     CHECK(peak == near(static_cast<double>(simulate(scenario).summary.peak_queue_bytes), 0.2));
 }

@@ -53,7 +53,10 @@ public:
         lane.ports = course.data_ports;
         for (const std::uint32_t queue : course.ack_queues)
             lane.ports.push_back(fabric.queues[queue].port);
-        lane.most_backlog = 16 * course.packet_bytes;
+        // A queue that is too short to mark or to pause only delays, and that much is followed
+        // here.
+        lane.most_backlog =
+            std::max(16 * course.packet_bytes, 2e-6 * fabric.ports[lane.nic].capacity);
         for (const std::uint32_t port : lane.switch_ports()) {
             lane.most_backlog = std::min(lane.most_backlog,
                                          static_cast<double>(fabric.ports[port].red.kmin_bytes()));
