@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import accuracy
+import collectives
 import fluid_solver
 import kernels
 import peers
@@ -37,6 +38,8 @@ def main() -> int:
     print_table(scale.SIZE_HEADER, scale.sizes(targets))
     print_table(fluid_solver.SPEED_HEADER, fluid_solver.speed(targets))
     print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
+    print_table(collectives.SPEED_HEADER, collectives.speed(targets))
+    print_table(collectives.ERROR_HEADER, collectives.errors(targets))
     kernels.print_tables(targets)
     if options.ns3:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))

@@ -1,3 +1,3 @@
 """The output of nccl-tests, and the prediction beside it."""
 
-DEFAULT_SOLVER = "packet"
+DEFAULT_SOLVER = "fluid"

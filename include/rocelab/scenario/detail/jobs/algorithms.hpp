@@ -128,8 +128,10 @@ private:
         for (std::size_t server = 0; server < servers_.size(); ++server) {
             const std::int64_t first = std::ssize(order);
             const std::int64_t size = servers_[server];
+            const std::int64_t entry = rail(server, size);
+            const std::int64_t step = rail(server + 1, size) == (entry + 1) % size ? size - 1 : 1;
             for (std::int64_t place = 0; place < size; ++place)
-                order.push_back(first + (rail(server, size) + place) % size);
+                order.push_back(first + (entry + place * step) % size);
             const auto exit =
                 std::find(order.begin() + first + 1, order.end(), first + rail(server + 1, size));
             if (exit != order.end()) std::rotate(exit, exit + 1, order.end());
