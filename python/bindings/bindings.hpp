@@ -58,7 +58,8 @@ private:
     Settings& field_at(const char* name, const Value& inside) {
         const auto offset =
             reinterpret_cast<const char*>(&inside) - reinterpret_cast<const char*>(&sample_);
-        Field{&locate, offset, &Field::get_as<Value>, &Field::set_as<Value>}.add_to(*this, name);
+        Field{&locate, offset, &Field::get_as<Value>, &Field::set_as<Value>}.add_to(this->ptr(),
+                                                                                    name);
         return *this;
     }
 

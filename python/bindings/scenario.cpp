@@ -59,7 +59,7 @@ void bind_controllers(py::module_& module) {
         .field("rate_hai", &Ns3::rate_hai)
         .field("min_rate", &Ns3::min_rate)
         .def("check", &Ns3::check);
-    Settings<NoControl::Params>(module, "NoControl");
+    py::class_<NoControl::Params>(module, "NoControl").def(py::init());
     Settings<Hpcc::Params>(module, "Hpcc")
         .field("target", &Hpcc::Params::target)
         .field("max_stage", &Hpcc::Params::max_stage)

@@ -134,18 +134,14 @@ def _hot_spot(spots: Columns, index: int) -> str:
 
 
 def _hot_spots(result: Result) -> Iterator[tuple[str, str]]:
-    s = result.summary
-    # Marks alone are no trouble, and no cause to import NumPy.
-    if not (s.pfc_pause_events or s.drops or s.link_losses):
-        return
     spots = result._hot_spots
     total = len(spots["node"])
     lines = [_hot_spot(spots, index) for index in range(min(total, LISTED_HOT_SPOTS))]
     yield from _listing("Hot spots", lines, total)
 
 
-def describe(result: Result) -> Iterator[tuple[str, str]]:
-    """Yields labels and their texts."""
+def describe(result: Result, *, tables: bool = True) -> Iterator[tuple[str, str]]:
+    """Yields labels and their texts. Without `tables`, only loss is cause to import NumPy."""
     s = result.summary
     yield "Status", WHY_IT_ENDED.get(s.status, s.status)
     yield "Model", f"{s.solver} solver, {s.controller}, {s.profile} profile, seed {s.seed}"
@@ -171,7 +167,8 @@ def describe(result: Result) -> Iterator[tuple[str, str]]:
     )
     if s.reordered_packets:
         yield "Order", f"{s.reordered_packets:,} packets reordered, {s.late_packets:,} of them late"
-    yield from _hot_spots(result)
+    if s.drops or s.link_losses or (tables and (s.pfc_pause_events or s.ecn_marks)):
+        yield from _hot_spots(result)
     if s.drops:
         frames = result._columns("drops")["frames"]
         worst = [

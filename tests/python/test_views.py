@@ -113,8 +113,11 @@ def test_tiers_follow_from_the_cabling(fabric, expected):
 def test_a_run_prints_hot_spots_only_if_there_was_congestion(cli, tmp_path):
     PAUSING.save(tmp_path / "busy.toml")
     PAUSING.replace({"traffic.0.size": "1KB"}).save(tmp_path / "idle.toml")
-    assert "leaf 5 port 5, down to 4: a bottleneck" in cli("run", tmp_path / "busy.toml").out
-    assert "Hot spots" not in cli("run", tmp_path / "idle.toml").out
+    busy, idle = (
+        cli("run", tmp_path / f"{name}.toml", "--out", tmp_path).out for name in ("busy", "idle")
+    )
+    assert "leaf 5 port 5, down to 4: a bottleneck" in busy
+    assert "Hot spots" not in idle
 
 
 def test_the_heat_map_has_each_port_in_its_cell(incast):

@@ -61,8 +61,9 @@ public:
                     require_home(caller, home);
                     if (done.status != FlowStatus::completed)
                         throw std::runtime_error(fmt::format(
-                            "the message with tag {} from rank {} to rank {} ran out of retries",
-                            tag, src, dst));
+                            "the message with tag {} from rank {} to rank {} {}", tag, src, dst,
+                            done.status == FlowStatus::stranded ? "has no path left"
+                                                                : "ran out of retries"));
                     arrive();
                 });
         }

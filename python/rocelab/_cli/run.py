@@ -48,5 +48,6 @@ def main(options: argparse.Namespace) -> int:
     else:
         work = f"{result.summary.packet_hops:,} packet-hops in {elapsed:.2f} s"
         files = str(options.out or "none written; use --out DIR")
-        terminal.print_fields([*describe(result), ("Work", work), ("Files", files)])
+        figures = describe(result, tables=bool(options.out))
+        terminal.print_fields([*figures, ("Work", work), ("Files", files)])
     return 0 if result.summary.status == "completed" else 1

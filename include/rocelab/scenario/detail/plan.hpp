@@ -9,7 +9,7 @@
 #include <rocelab/scenario/detail/jobs/job_planner.hpp>
 #include <rocelab/scenario/detail/negotiation.hpp>
 #include <rocelab/scenario/detail/port_map.hpp>
-#include <rocelab/scenario/scenario.hpp>
+#include <rocelab/scenario/detail/settings_check.hpp>
 #include <string>
 #include <vector>
 
@@ -29,7 +29,10 @@ public:
 
     Plan(const Scenario& scenario, std::uint64_t seed)
         : scenario_(&scenario), seed_(seed), ports_(scenario.topology) {
-        check_settings();
+        check_settings(scenario);
+        at_place("switch.buffer", [&] { buffer_params().check(); });
+        require(recovery() == Recovery::selective_repeat || !scenario.nic.reorder_wait,
+                "nic.reorder_wait goes only with selective repeat");
         flows_ = FlowGenerator::generate(topology(), scenario.traffic, random(Stream::traffic));
         jobs_ = std::make_shared<const JobLayout>(
             JobPlanner::lay_out(topology(), scenario.traffic, random(Stream::traffic), flows_));
@@ -261,43 +264,6 @@ private:
         require(packets <= limits::telemetry_packets,
                 "telemetry would follow {:.0f} packets, more than the limit of {}", packets,
                 limits::telemetry_packets);
-    }
-
-    void check_settings() const {
-        const SwitchConfig& switches = scenario_->switches;
-        at_place("nic", [&] { scenario_->nic.check(); });
-        at_place("wire", [&] { scenario_->wire.check(); });
-        at_place("sampling", [&] { scenario_->sampling.check(); });
-        require_within("stop", scenario_->stop, 1_ps, limits::time);
-        require_within("switch.latency", switches.latency, 0_s, 1_s);
-        require_within("switch.reroute_delay", switches.reroute_delay, 0_s, 1e4_s);
-        at_place("switch", [&] { switches.balancing.check(); });
-        require(!switches.ecn.fast_cnp || (switches.ecn.enabled && scenario_->nic.notification()),
-                "switch.ecn.fast_cnp needs ECN, and NICs that run DCQCN");
-        require(recovery() == Recovery::selective_repeat || !scenario_->nic.reorder_wait,
-                "nic.reorder_wait goes only with selective repeat");
-        at_place("telemetry", [&] {
-            topology().require_hosts("a host", scenario_->telemetry.hosts);
-            require_within("packets", scenario_->telemetry.packets, 1, limits::telemetry_packets);
-        });
-        at_place("switch.buffer", [&] {
-            buffer_params().check();
-            for (const HeadroomRow& row : switches.buffer.headroom_table) {
-                require_within("a row's speed", row.speed, slowest_rate, fastest_rate);
-                require_cable(row.cable);
-                SharedBuffer::Port{.headroom = row.headroom}.check();
-            }
-        });
-        for (std::size_t index = 0; const Fault& fault : scenario_->faults) {
-            at_place(fmt::format("faults[{}]", index++),
-                     [&] { std::visit([&](const auto& kind) { kind.check(topology()); }, fault); });
-        }
-        at_place("switch.pfc", [&] {
-            switches.pfc.timing.check();
-            require_within("response", switches.pfc.response.value_or(0_s), 0_s, 1_s);
-            if (switches.pfc.watchdog)
-                at_place("watchdog", [&] { switches.pfc.watchdog->check(); });
-        });
     }
 
     [[nodiscard]] Bytes frame_for(Bytes payload) const {

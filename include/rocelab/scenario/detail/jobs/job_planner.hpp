@@ -128,6 +128,7 @@ private:
     [[nodiscard]] std::vector<std::int64_t> servers_of(const JobLayout::OfJob& job,
                                                        std::span<const std::int64_t> group) const {
         std::vector<NodeId> hosts;
+        hosts.reserve(group.size());
         for (const std::int64_t member : group) hosts.push_back(rank_of(job, member).host);
         return placer_.server_sizes(hosts);
     }
@@ -143,6 +144,7 @@ private:
         const JobLayout::OfJob& own = layout_.jobs[jobs_added_];
         for (std::uint32_t number = 0; const auto& group : groups_of(collective, own.ranks)) {
             std::vector<std::uint32_t> tasks;
+            tasks.reserve(group.size());
             for (const std::int64_t member : group)
                 tasks.push_back(rank_of(own, member).first_task + step);
             const Schedule schedule(collective, servers_of(own, group));
