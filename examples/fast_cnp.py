@@ -14,14 +14,17 @@ INCAST = rocelab.Scenario(
         cable="5m",
         uplink=rocelab.LinkSettings(cable="500m"),
     ),
-    nic=rocelab.Nic(cnp_delay="5us"),
     switch=rocelab.Switch(ecn=rocelab.Ecn(kmin="200KB", kmax="800KB")),
     traffic=(rocelab.Incast(senders=4, size="20MB"),),
 )
+WAYS: dict[str, dict[str, object]] = {
+    "CNPs from receivers": {"nic.cnp_delay": "5us"},
+    "Fast CNP": {"switch.ecn.fast_cnp": True},
+}
 
 print(f"{'':20} peak queue (MB)  p99 latency (us)  makespan (ms)")
-for name, fast in (("CNPs from receivers", False), ("Fast CNP", True)):
-    scenario = INCAST.replace({"switch.ecn.fast_cnp": fast})
+for name, changes in WAYS.items():
+    scenario = INCAST.replace(changes)
     runs = [rocelab.simulate(scenario, seed=seed).summary for seed in range(10)]
     queue, latency, makespan = (
         mean(run[figure] for run in runs)
