@@ -361,7 +361,6 @@ void bind_scenario(py::module_& module) {
         .field("sampling", &Scenario::sampling)
         .field("telemetry", &Scenario::telemetry)
         .def("use", &Scenario::use)
-        .def("controller", [](const Scenario& scenario) { return scenario.nic.cc; })
         .def("clear_traffic", [](Scenario& scenario) { scenario.traffic.clear(); })
         .def("add_traffic", [](Scenario& scenario, const Traffic& traffic) {
             scenario.traffic.push_back(traffic);

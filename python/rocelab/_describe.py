@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import _core
-from ._result import Columns, Result, Summary
+from ._result import Columns, Result, Summary, rows_of
 
 WHY_IT_ENDED = {
     "completed": "completed",
@@ -49,8 +49,7 @@ def _spaced(text: str) -> str:
 
 
 def rows_where(result: Result, table: str, chosen: Any, most: int) -> list[dict[str, Any]]:
-    columns = {name: c[chosen][:most].tolist() for name, c in result._columns(table).items()}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return [*rows_of({name: c[chosen][:most] for name, c in result._columns(table).items()})]
 
 
 def unfinished(result: Result, most: int) -> list[dict[str, Any]]:

@@ -1,5 +1,5 @@
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -245,6 +245,11 @@ def ns3_file_names(job: Job) -> tuple[str, ...]:
     names = job.ns3_outputs or ()
     usable = len({*names} - {*OWN_FILES, "", ".."}) == len(names)
     return names if usable else ("fct.txt", "pfc.txt")
+
+
+def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
+    for row in zip(*(column.tolist() for column in columns.values()), strict=True):
+        yield dict(zip(columns, row, strict=True))
 
 
 def write_csv(path: Path, columns: Columns) -> None:

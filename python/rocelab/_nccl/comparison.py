@@ -13,7 +13,7 @@ from .._core import InputError
 from .._describe import WHY_IT_ENDED, size
 from .._display import html_fields, text_fields
 from .._files import StrPath, at_place, refuse_overwriting, replacing
-from .._result import FORMAT_VERSION, Columns, Summary, write_csv
+from .._result import FORMAT_VERSION, Columns, Summary, rows_of, write_csv
 from .._simulate import run_job
 from .._spec.scenario import Scenario
 from .log import PLACEMENTS
@@ -102,8 +102,8 @@ class NcclComparison:
         return draw_comparison(new_figure(interactive=interactive), self._columns, title)
 
     def _rows(self) -> Iterator[dict[str, Any]]:
-        for row in zip(*(column.tolist() for column in self._columns.values()), strict=True):
-            yield {k: v if v == v else None for k, v in zip(self._columns, row, strict=True)}
+        for row in rows_of(self._columns):
+            yield {name: value if value == value else None for name, value in row.items()}
 
     def _record(self) -> dict[str, Any]:
         return {
@@ -170,8 +170,6 @@ def compare(
             MODELLED[measured.collective](size=each, **settings)._add_to(job)
         report = progress and partial(_part_of, progress, done / total, each / total)
         result = run_job(job, solver, seed, progress=report)
-        if result.summary.status == "completed" and result.summary.jct_ns is None:
-            raise InputError(f"solver is {solver!r}, which gave no time for the collective")
         runs[each], done = result.summary, done + each
         warnings |= dict.fromkeys(result.warnings)
         if result.summary.status == "interrupted":

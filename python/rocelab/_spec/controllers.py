@@ -1,4 +1,4 @@
-"""The congestion controls beside DCQCN."""
+"""What all congestion controls share, and those beside DCQCN."""
 
 from typing import Any, ClassVar
 

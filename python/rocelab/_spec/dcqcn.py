@@ -1,12 +1,13 @@
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from .. import _core
 from .._files import StrPath
 from .._quantities import Quantity
 from .._simulate import warn_of
 from .base import Section
+from .controllers import Controller
 from .fields import Count, File, Number, Rate, Size, Time
 
 Column = Literal["default", "current", "next-boot"]
@@ -16,10 +17,8 @@ _connectx = _core.ConnectxDcqcn()
 _ns3 = _core.Ns3Dcqcn()
 
 
-class Dcqcn(Section):
+class Dcqcn(Controller):
     """The settings of one of the three machines that go by this name. Made by its presets."""
-
-    _struct: ClassVar[type[Any]]
 
     @staticmethod
     def paper(**settings: Any) -> "PaperDcqcn":
@@ -71,10 +70,6 @@ class Dcqcn(Section):
             if key in other._hints:
                 return f"it belongs to variant = {vars(other)['variant']!r}"
         return super()._hint(key)
-
-    def _over(self, current: object) -> object:
-        """These settings in place of `current`, which keeps the rest if it is the same machine."""
-        return self._fill(current if isinstance(current, self._struct) else self._struct())
 
 
 class PaperDcqcn(Dcqcn):

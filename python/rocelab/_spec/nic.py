@@ -61,7 +61,7 @@ class Nic(Section):
 
     def _controller(self, job: Job) -> object:
         """`cc` picks it, or else the table of settings that is given."""
-        current = job.core.controller()
+        current = job.core.nic.cc
         given = sorted(self._given & {*DCQCN, *ACK_DRIVEN})
         implied = next(("dcqcn" if name in DCQCN else name for name in given), None)
         chosen = self.cc or implied

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._describe import size
-from .._result import Columns, Result
+from .._result import Columns, Result, rows_of
 from .trace_events import Chain, Slice, Trace
 
 MOST_SLICES = 5000  # of each kind
@@ -33,11 +33,6 @@ Row = dict[str, Any]
 
 def _where(table: Columns, chosen: NDArray[Any]) -> Columns:
     return {name: column[chosen] for name, column in table.items()}
-
-
-def _rows(table: Columns, chosen: NDArray[Any]) -> Iterator[Row]:
-    for row in zip(*(column[chosen].tolist() for column in table.values()), strict=True):
-        yield dict(zip(table, row, strict=True))
 
 
 def _changes(*columns: NDArray[Any]) -> NDArray[np.bool_]:
@@ -107,7 +102,7 @@ class Timeline:
         every = max(-(-len(packet) // MOST_SLICES), 1)
         if every > 1:
             self.trace.left_out.append(f"all but one in {every:,} of {packets:,} telemetry packets")
-        rows = _rows(hops | {"number": packet}, packet % every == 0)
+        rows = rows_of(_where(hops | {"number": packet}, packet % every == 0))
         self.trace.add_slices(
             "Telemetry", (_way([*own]) for _, own in groupby(rows, itemgetter("number")))
         )
@@ -148,7 +143,7 @@ class Timeline:
         if (extra := len(lengths) - MOST_SLICES) > 0:
             chosen = np.sort(np.argpartition(lengths, extra)[extra:])
             self.trace.left_out.append(f"the shortest {extra:,} of {len(lengths):,} {kind}")
-        for row in _rows(table, chosen):
+        for row in rows_of(_where(table, chosen)):
             start = row["start_ns"]
             end = max(start, self._end) if math.isnan(row[length]) else start + row[length]
             yield row, (start, end)

@@ -25,17 +25,6 @@ void check_conservation(const Scenario& scenario, const Result& result) {
     CHECK(packets == 0);
 }
 
-void check_same(const Result& a, const Result& b) {
-    CHECK(a.flows == b.flows);
-    CHECK(a.ports == b.ports);
-    CHECK(a.drops == b.drops);
-    CHECK(a.pauses == b.pauses);
-    CHECK(a.watchdog == b.watchdog);
-    CHECK(a.jobs == b.jobs);
-    CHECK(a.collectives == b.collectives);
-    CHECK(a.telemetry == b.telemetry);
-}
-
 Scenario any_scenario(std::uint64_t seed) {
     return seed % 2 == 0 ? RandomScenario(seed).lossless() : RandomScenario(seed).lossy();
 }

@@ -11,6 +11,17 @@ inline constexpr std::uint64_t trials = 20;
 inline constexpr std::uint64_t trials = 100;
 #endif
 
+inline void check_same(const Result& a, const Result& b) {
+    CHECK(a.flows == b.flows);
+    CHECK(a.ports == b.ports);
+    CHECK(a.drops == b.drops);
+    CHECK(a.pauses == b.pauses);
+    CHECK(a.watchdog == b.watchdog);
+    CHECK(a.jobs == b.jobs);
+    CHECK(a.collectives == b.collectives);
+    CHECK(a.telemetry == b.telemetry);
+}
+
 /// Small scenarios that reach the awkward corners: mixed speeds, links of no length, hosts with two
 /// ports, tiny packets, tight buffers and several priorities. Headroom is left to the solver.
 class RandomScenario {

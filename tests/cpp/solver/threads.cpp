@@ -7,12 +7,7 @@ void check_on_threads(const Scenario& scenario, int threads) {
     const Result one = simulate(scenario);
     const Result several = simulate(scenario, {.threads = threads});
     CHECK(one.summary == several.summary);
-    CHECK(one.flows == several.flows);
-    CHECK(one.ports == several.ports);
-    CHECK(one.drops == several.drops);
-    CHECK(one.pauses == several.pauses);
-    CHECK(one.collectives == several.collectives);
-    CHECK(one.telemetry == several.telemetry);
+    check_same(one, several);
 }
 
 }
