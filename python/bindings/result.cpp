@@ -104,6 +104,8 @@ py::dict ports_of(const Result& result) {
         .add("port", &Row::port)
         .add("peer", &Row::peer)
         .add("is_switch", &Row::is_switch)
+        .add("is_scale_up", &Row::is_scale_up)
+        .add("height", &Row::height)
         .add("speed_bps", &Row::speed)
         .add("tx_frames", &Row::tx_frames)
         .add("tx_bytes", &Row::tx_bytes)

@@ -35,6 +35,15 @@ def test_a_simai_topology_prefers_its_nvswitches(write, text):
     assert gbps(fabric, (0, 1), (3, 2), (1, 3)) == pytest.approx([2880, 2880, 400], rel=0.01)
 
 
+@pytest.mark.parametrize("solver", ["packet", "fluid"])
+def test_the_ports_table_marks_the_nvswitches_of_a_simai_topology(write, solver):
+    fabric = rocelab.FabricFile(path=write("topology", SIMAI))
+    scenario = rocelab.Scenario(fabric=fabric, traffic=rocelab.Flow(src=0, dst=3, size="1KB"))
+    ports = rocelab.simulate(scenario, solver).ports
+    assert list(ports.is_scale_up) == list(ports.node.isin([4, 5]))
+    assert list(ports.height) == [0] * 8 + [1] * 8
+
+
 def test_three_tiers_are_as_slow_as_their_uplinks(tmp_path):
     fabric = rocelab.ThreeTier(
         pods=2,

@@ -110,6 +110,22 @@ def test_tiers_follow_from_the_cabling(fabric, expected):
     assert (ports.direction == "up").sum() == (ports.direction == "down").sum() == len(ports) / 2
 
 
+def test_a_scale_up_switch_need_not_be_faster_than_the_nics():
+    fabric = rocelab.Rail(gpus=8, scale_up={"speed": "100G"})
+    scenario = rocelab.Scenario(fabric=fabric, traffic=rocelab.Flow(src=0, dst=1, size="1KB"))
+    ports = pd.DataFrame(port_measures(rocelab.simulate(scenario)))
+    assert list(ports.tier == "scale-up") == list(ports.is_switch & (ports.speed_bps == 100e9))
+
+
+def test_heights_follow_a_long_chain_and_mark_switches_that_no_host_reaches():
+    pairs = [(0, 2), (1, 2), *pairwise(range(2, 22)), (22, 23)]
+    fabric = rocelab.CustomFabric(hosts=2, switches=22, links=[{"a": a, "b": b} for a, b in pairs])
+    scenario = rocelab.Scenario(fabric=fabric, traffic=rocelab.Flow(src=0, dst=1, size="1KB"))
+    ports = pd.DataFrame(port_measures(rocelab.simulate(scenario)))
+    assert list(ports.groupby("node").height.first()) == [0, 0, *range(1, 21), 24, 24]
+    assert list(ports.node[ports.direction == "across"]) == [22, 23]
+
+
 def test_a_run_prints_hot_spots_only_if_there_was_congestion(cli, tmp_path):
     PAUSING.save(tmp_path / "busy.toml")
     PAUSING.replace({"traffic.0.size": "1KB"}).save(tmp_path / "idle.toml")

@@ -101,6 +101,8 @@ struct PortResult {
     std::uint32_t port = 0;
     NodeId peer = 0;
     bool is_switch = false;
+    bool is_scale_up = false;  ///< the node is a switch inside a server
+    std::uint32_t height = 0;  ///< links to the nearest host; the node count if it reaches none
     BitsPerSecond speed = 0;
     std::int64_t tx_frames = 0;  ///< other than pause frames, here and in the next four
     std::int64_t tx_bytes = 0;

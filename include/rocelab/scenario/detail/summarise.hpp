@@ -4,6 +4,7 @@
 #include <numeric>
 #include <rocelab/core/detail/sort.hpp>
 #include <rocelab/scenario/detail/plan.hpp>
+#include <rocelab/scenario/detail/tiers.hpp>
 #include <rocelab/scenario/result.hpp>
 #include <tuple>
 #include <vector>
@@ -69,6 +70,7 @@ inline FlowResult flow_row(const Plan& plan, std::size_t index, Picoseconds idea
 
 /// In the order of `PortMap::all`, with nothing counted yet.
 inline std::vector<PortResult> port_rows(const Plan& plan) {
+    const std::vector<std::uint32_t> heights = node_tiers(plan, plan.topology().nodes());
     std::vector<PortResult> rows;
     rows.reserve(plan.ports().all().size());
     for (const PortEnd& end : plan.ports().all()) {
@@ -76,6 +78,8 @@ inline std::vector<PortResult> port_rows(const Plan& plan) {
                         .port = end.port + 1,
                         .peer = end.peer,
                         .is_switch = plan.topology().is_switch(end.node),
+                        .is_scale_up = plan.topology().is_scale_up(end.node),
+                        .height = heights[end.node],
                         .speed = whole(plan.link(end).speed)});
     }
     return rows;

@@ -6,9 +6,9 @@
 
 namespace rocelab::inline v1::detail {
 
-/// How many links each node is from the nearest host, up to 16.
-inline std::vector<std::uint32_t> node_tiers(const Plan& plan) {
-    std::vector<std::uint32_t> tiers(plan.topology().nodes(), 16);
+/// How many links each node is from the nearest host, up to `most`.
+inline std::vector<std::uint32_t> node_tiers(const Plan& plan, std::uint32_t most = 16) {
+    std::vector<std::uint32_t> tiers(plan.topology().nodes(), most);
     std::vector<NodeId> reached(plan.topology().hosts().begin(), plan.topology().hosts().end());
     for (const NodeId host : reached) tiers[host] = 0;
     // NOLINTNEXTLINE(modernize-loop-convert): visiting appends to the list
