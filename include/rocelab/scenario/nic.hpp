@@ -98,4 +98,14 @@ struct NicConfig {
     }
 };
 
+namespace detail {
+
+/// A switch's CNPs for one flow are as far apart as a receiver's would be.
+inline CnpGenerator::Params fast_cnp_params(const NicConfig& nic) {
+    return {.interval = nic.notification().value_or(CnpGenerator::Params{}).interval,
+            .remember_marks = false};
+}
+
+}
+
 }

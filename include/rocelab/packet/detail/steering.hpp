@@ -29,10 +29,8 @@ public:
     [[nodiscard]] bool is_blind() const { return is_blind_; }
     [[nodiscard]] bool sends_cnps() const { return notifier_.has_value(); }
 
-    /// CNPs of one flow are as far apart as a receiver's would be.
     void notify_like(const NicConfig& nic) {
-        const Time interval = nic.notification().value_or(CnpGenerator::Params{}).interval;
-        notifier_.emplace(CnpGenerator::Params{.interval = interval, .remember_marks = false});
+        notifier_.emplace(rocelab::detail::fast_cnp_params(nic));
     }
 
     /// The port for a packet whose route has only its `last_step` left.

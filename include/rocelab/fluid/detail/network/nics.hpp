@@ -28,11 +28,8 @@ struct Transport {
 
     void configure(const NicConfig& nic) {
         config = nic;
-        const auto params = nic.notification();
-        if (!params) return;
-        notifier.emplace(
-            fast_cnp ? CnpGenerator::Params{.interval = params->interval, .remember_marks = false}
-                     : *params);
+        if (const auto params = nic.notification())
+            notifier.emplace(fast_cnp ? rocelab::detail::fast_cnp_params(nic) : *params);
     }
 };
 
