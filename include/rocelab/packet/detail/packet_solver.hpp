@@ -52,7 +52,7 @@ public:
                 follow_outages();
                 budget = 0;
             }
-            if (take_endings() || budget <= 0) return true;
+            if (take_endings(engine_.nodes().flows.endings) || budget <= 0) return true;
             if (engine_.now() < cut) return false;
         }
         return false;
@@ -134,12 +134,6 @@ private:
     }
     [[nodiscard]] double bytes_delivered() const override {
         return static_cast<double>(engine_.shards().total(&Network::bytes_delivered));
-    }
-
-    bool take_endings() {
-        const auto found = std::exchange(engine_.nodes().flows.endings, {});
-        for (const auto& ending : found) endings.push(ending);
-        return !found.empty();
     }
 
     void follow_outages() {

@@ -116,6 +116,16 @@ protected:
     /// A fault has cut a flow off for good, which ends the run.
     [[nodiscard]] bool is_partitioned() const { return !stranded_.empty(); }
 
+    /// Empties `found`. Returns whether there were any for a listener.
+    bool take_endings(std::vector<Ending>& found) {
+        const std::size_t known = endings.size();
+        for (const Ending& ending : found) {
+            if (listening && ending.time <= stop()) endings.push(ending);
+        }
+        found.clear();
+        return endings.size() > known;
+    }
+
     /// Call at `outages().due()`. `live` tells the flows that have not ended.
     Outages::Update advance_outages(const std::function<bool(std::uint32_t)>& live) {
         const Picoseconds now = outages_.due();

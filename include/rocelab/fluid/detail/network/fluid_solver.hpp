@@ -40,7 +40,7 @@ public:
                 step_to(end);
                 budget -= 1 + engine_.flows_running();
             }
-            if (take_endings()) return true;
+            if (take_endings(engine_.endings)) return true;
         }
         return true;
     }
@@ -145,16 +145,6 @@ private:
         dispatcher_.follow_step(world());
     }
 
-    /// Returns whether there were any for a listener.
-    bool take_endings() {
-        const std::size_t known = endings.size();
-        for (const Ending& ending : engine_.endings) {
-            if (listening && ending.time <= stop()) endings.push(ending);
-        }
-        engine_.endings.clear();
-        return endings.size() > known;
-    }
-
     void take_outages() {
         const std::function<bool(std::uint32_t)> live = [&](std::uint32_t flow) {
             const FlowStatus status = engine_.table().rows()[flow].status;
@@ -176,7 +166,7 @@ private:
         }
         const Picoseconds end = std::min(now, stop());
         if (end > engine_.last_step().end && !is_partitioned()) step_to(end);
-        take_endings();
+        take_endings(engine_.endings);
     }
 
     void prepare_change(Picoseconds now) {
