@@ -231,7 +231,7 @@ private:
         const detail::Ending ending = solver_->endings.top();
         solver_->endings.pop();
         now_ = std::max(now_, ending.time);
-        const Completion completion{ending.flow, ending.time, ending.status()};
+        const Completion completion{ending.flow, ending.time, ending.status};
         const auto queue = [&](OnCompletion callback) {
             ready_.emplace_back([completion, call = std::move(callback)](Simulation& self) {
                 call(self, completion);

@@ -254,7 +254,9 @@ private:
         sender.phase = phase;
         sender.ended = now;
         ++network.flows_ended;
-        if (flows.listening) flows.endings.push_back({now, flow, phase == Phase::completed});
+        const FlowStatus status =
+            phase == Phase::completed ? FlowStatus::completed : FlowStatus::retries_exhausted;
+        if (flows.listening) flows.endings.push_back({now, flow, status});
         ports_[sender.port].close(sender);
     }
 

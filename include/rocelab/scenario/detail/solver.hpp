@@ -8,6 +8,7 @@
 #include <rocelab/scenario/detail/sampler.hpp>
 #include <rocelab/scenario/detail/summarise.hpp>
 #include <rocelab/scenario/run_options.hpp>
+#include <tuple>
 #include <vector>
 
 namespace rocelab::inline v1::detail {
@@ -16,15 +17,16 @@ namespace rocelab::inline v1::detail {
 struct Ending {
     Picoseconds time;
     std::uint32_t flow;
-    bool completed;
-    bool stranded = false;
+    FlowStatus status;
 
-    [[nodiscard]] FlowStatus status() const {
-        if (stranded) return FlowStatus::stranded;
-        return completed ? FlowStatus::completed : FlowStatus::retries_exhausted;
+    /// If a flow fails and completes in one instant, the failure comes first.
+    auto operator<=>(const Ending& other) const {
+        const auto key = [](const Ending& each) {
+            return std::tuple(each.time, each.flow, each.status == FlowStatus::completed,
+                              each.status);
+        };
+        return key(*this) <=> key(other);
     }
-
-    auto operator<=>(const Ending&) const = default;
 };
 
 /// What a `Simulation` asks of the packet and the fluid solver.
@@ -136,7 +138,7 @@ protected:
             const Flow& flow = plan_.flows()[index];
             if (!live(index) || cut_fabric_->has_path(flow.src, flow.dst)) continue;
             stranded_.push_back(index);
-            if (listening) endings.push({now, index, false, true});
+            if (listening) endings.push({now, index, FlowStatus::stranded});
         }
         return update;
     }

@@ -140,7 +140,7 @@ public:
     void complete(std::uint32_t flow, Picoseconds time) {
         table_.row(flow).fct = time - table_.row(flow).start;
         if (qp(flow).may_fail(nics_.config)) doubtful_flow_ = flow;
-        end_flow({time, flow, true});
+        end_flow({time, flow, FlowStatus::completed});
     }
 
     /// Call before anything is changed between two steps.
@@ -256,7 +256,7 @@ private:
             stalled_for_ = 0;
             table_[slot].go_back(nics_.config, fabric_, step_);
             if (!table_[slot].has_failed()) continue;
-            end_flow({step_.end, table_[slot].flow(), false});
+            end_flow({step_.end, table_[slot].flow(), FlowStatus::retries_exhausted});
             leave(slot);
         }
     }
@@ -278,8 +278,7 @@ private:
     }
 
     void end_flow(const Ending& ending) {
-        table_.row(ending.flow).status =
-            ending.completed ? FlowStatus::completed : FlowStatus::retries_exhausted;
+        table_.row(ending.flow).status = ending.status;
         endings.push_back(ending);
         ++flows_ended_;
     }
