@@ -33,6 +33,7 @@ void bind_link(py::module_& module) {
         return std::tuple(std::move(found.histogram), found.uncorrectable, found.post_fec_ber);
     });
     module.def("frame_loss_ratio", &frame_loss_ratio);
+    module.def("frame_loss_given", &detail::frame_loss_given);
     module.def("ber_for_frame_loss", &ber_for_frame_loss);
 
     py::class_<Phy>(module, "Phy")

@@ -50,6 +50,14 @@ inline CodewordErrors burst_errors(const FecCode& code, const BitErrors& errors)
     return result;
 }
 
+/// `frame_loss_ratio`, for a caller that already has the codeword error ratio.
+inline double frame_loss_given(const FecCode& code, const BitErrors& errors, Bytes frame,
+                               double uncorrectable) {
+    require_within("frame", frame, 1_B, 65535_B);
+    if (!code.enabled()) return -std::expm1(-Bits(frame).value() * errors.hazard());
+    return -std::expm1(code.codewords_touched(frame) * std::log1p(-uncorrectable));
+}
+
 }
 
 /// Without FEC there are no codewords, and only `post_fec_ber` is set.
@@ -67,10 +75,8 @@ inline CodewordErrors codeword_errors(const FecCode& code, const BitErrors& erro
 /// `frame` includes the FCS. With FEC, a frame is lost with any codeword of the blocks that it or
 /// its 20 B gap touch; the codewords of a block are taken to fail independently.
 inline double frame_loss_ratio(const FecCode& code, const BitErrors& errors, Bytes frame) {
-    detail::require_within("frame", frame, 1_B, 65535_B);
     const double uncorrectable = codeword_errors(code, errors).uncorrectable;
-    if (!code.enabled()) return -std::expm1(-Bits(frame).value() * errors.hazard());
-    return -std::expm1(code.codewords_touched(frame) * std::log1p(-uncorrectable));
+    return detail::frame_loss_given(code, errors, frame, uncorrectable);
 }
 
 /// The highest BER that keeps the frame loss ratio to `target`. `errors` supplies the bursts.

@@ -93,7 +93,7 @@ def fec(
     def ratios(value: float) -> tuple[float, float, float]:
         errors = _bit_errors(value, burst, precoding)
         _, uncorrectable, residual = _core.codeword_errors(chosen, errors)
-        return uncorrectable, residual, _core.frame_loss_ratio(chosen, errors, size)
+        return uncorrectable, residual, _core.frame_loss_given(chosen, errors, size, uncorrectable)
 
     return FecRatios(*_over(ber, ratios, 3))
 
