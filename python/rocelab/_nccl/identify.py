@@ -1,6 +1,5 @@
 """Which collective a log is of, and on how many ranks, from all the evidence in it."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from .. import _core
 from .._core import InputError
 from .._files import at_place
 from .._quantities import count
+from .._spec.base import letters_of
 from .log import Log, Row
 
 MOST_RANKS = 1 << 24
@@ -42,7 +42,7 @@ KINDS = {
 
 
 def _kind_named(name: str) -> str:
-    letters = re.sub(r"[-_ ]", "", str(name).lower()).removesuffix("perf")
+    letters = letters_of(name).removesuffix("perf")
     if letters not in KINDS:
         raise InputError(f"collective is {name!r:.40}, but must be one of {', '.join(KINDS)}")
     return letters

@@ -91,9 +91,13 @@ def _read(hint: Any, value: Any, folder: Path | None) -> Any:
     raise ValueError(f"must be one of {', '.join(arguments)}, not {shown(value)}")
 
 
+def letters_of(name: object) -> str:
+    """Makes `All_Reduce` match `allreduce`, and `GoBackN` match `go-back-n`."""
+    return keyword(name).replace("-", "")
+
+
 def _choice(value: object, choices: Iterable[str]) -> str | None:
-    """Takes `All_Reduce` for `allreduce`, and `GoBackN` for `go-back-n`."""
-    letters = keyword(value).replace("-", "")
+    letters = letters_of(value)
     return next((each for each in choices if each.replace("-", "") == letters), None)
 
 
