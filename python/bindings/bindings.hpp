@@ -70,6 +70,8 @@ void bind_headroom(py::module_& module);
 void bind_link(py::module_& module);
 void bind_qos(py::module_& module);
 void bind_check(py::module_& module);
+void bind_survey(py::module_& module);
+void bind_scaling(py::module_& module);
 void bind_jobs(py::module_& module);
 void bind_scenario(py::module_& module);
 void bind_result(py::module_& module);

@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from ._spec.traffic import Flow, FlowFile, Incast, Permutation, Poisson
     from ._sweep.sweep import sweep
     from ._trajectory import Trajectory
+    from ._tune.tune import tune
+    from ._tune.tuning import Tuning
 
 __all__ = [
     "AllGather",
@@ -117,6 +119,7 @@ __all__ = [
     "TrafficClass",
     "Training",
     "Trajectory",
+    "Tuning",
     "Watchdog",
     "__version__",
     "budget",
@@ -134,6 +137,7 @@ __all__ = [
     "simulate",
     "sonic_tables",
     "sweep",
+    "tune",
 ]
 
 _IMPORTED_ON_USE = (
@@ -160,6 +164,7 @@ _IMPORTED_ON_USE = (
     "._sweep.sweep",
     "._nccl.measurement",
     "._nccl.comparison",
+    "._tune.tune",
 )
 
 

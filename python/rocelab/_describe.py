@@ -43,6 +43,10 @@ def size(count: float) -> str:
     return _spaced(_core.format_size(count, 4))
 
 
+def rate(bits_per_second: float) -> str:
+    return _spaced(_core.format_rate(bits_per_second, 4))
+
+
 def _spaced(text: str) -> str:
     number = text.rstrip("KMGTPiBbpmuns")
     return f"{number} {text[len(number) :]}"
@@ -153,7 +157,7 @@ def describe(result: Result, *, tables: bool = True) -> Iterator[tuple[str, str]
         if s.slowdown_mean is not None:
             yield "Slowdown", f"mean {s.slowdown_mean:.2f}, p99 {s.slowdown_p99:.2f}"
         yield "Makespan", duration(s.makespan_ns)
-    yield "Throughput", _spaced(_core.format_rate(s.throughput_bps, 4))
+    yield "Throughput", rate(s.throughput_bps)
     if s.packet_latency_p50_ns is not None:
         figures = (f"{k} {duration(s[f'packet_latency_{k}_ns'])}" for k in ("p50", "p99", "max"))
         yield "Packet latency", ", ".join(figures)

@@ -4,7 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from .. import _core
 from .._core import InputError
 from .._files import at_place, refuse_overwriting, replacing_file
 from .._job import Job
@@ -42,13 +41,9 @@ def _check(options: argparse.Namespace) -> None:
 
 def _commands(job: Job, options: argparse.Namespace) -> str:
     from .._connectx import write
-    from .._connectx.registers import CNP_PRIORITY, REGISTERS, Units
+    from .._connectx.registers import Units
 
-    nic = job.core.nic
-    if not isinstance(nic.cc, _core.ConnectxDcqcn):
-        raise InputError("only the connectx variant of DCQCN has a NIC's settings")
-    settings = {name: getattr(nic.cc, name) for name in REGISTERS if name != CNP_PRIORITY}
-    settings[CNP_PRIORITY] = nic.cnp_priority
+    settings = write.settings_of(job.core.nic)
     units = Units(options.byte_reset_unit, job.warnings)
     if options.format == "sysfs":
         return write.sysfs(settings, units, options.interface)

@@ -3,12 +3,20 @@
 import shlex
 from collections.abc import Mapping
 
+from .. import _core
 from .._core import InputError
 from .._quantities import count
-from .registers import REGISTERS, Units
+from .registers import CNP_PRIORITY, REGISTERS, Units
 
 # Where mlxconfig's database is stricter than sysfs.
 MLXCONFIG_RANGES = {"rate_reduce_monitor_period": (1, 2**17 - 1), "rpg_min_dec_fac": (1, 100)}
+
+
+def settings_of(nic: _core.Nic) -> dict[str, float]:
+    if not isinstance(nic.cc, _core.ConnectxDcqcn):
+        raise InputError("only the connectx variant of DCQCN has a NIC's settings")
+    knobs = {name: getattr(nic.cc, name) for name in REGISTERS if name != CNP_PRIORITY}
+    return knobs | {CNP_PRIORITY: nic.cnp_priority}
 
 
 def _counts(settings: Mapping[str, float], units: Units) -> dict[str, int]:
@@ -20,9 +28,13 @@ def _is_name(text: object) -> bool:
     return isinstance(text, str) and text.isprintable() and text.strip()[:1] not in ("", "-")
 
 
-def mlxconfig(settings: Mapping[str, float], units: Units, device: str, port: int) -> str:
+def check_device(device: str) -> None:
     if not _is_name(device):
         raise InputError(f"device is {device!r}, but must be a name such as mlx5_0")
+
+
+def mlxconfig(settings: Mapping[str, float], units: Units, device: str, port: int) -> str:
+    check_device(device)
     suffix = f"_P{count('port', port, 1, 2)}"
     counts = _counts(settings, units)
     for name, limits in MLXCONFIG_RANGES.items():

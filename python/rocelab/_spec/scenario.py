@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -140,19 +140,29 @@ def read_scenario(path: Path) -> Scenario:
     return read_toml(path) if is_toml(path) else Scenario(ns3_config=path)
 
 
-def load(path: StrPath) -> Scenario:
-    """Reads a `.toml` scenario, or else the config file of the ns-3 RDMA simulator."""
-    path = Path(path)
+def read_with_warnings(path: Path) -> tuple[Scenario, list[str]]:
     if is_toml(path):
         scenario = read_toml(path)
         job = scenario._job()
     else:
-        job = Job.from_ns3(path)
+        job = Job.read(path)
         cc = job.core.nic.cc
         kinds: dict[str, Any] = {"dcqcn": Ns3Dcqcn, **ACK_DRIVEN}
         name, kind = next(item for item in kinds.items() if isinstance(cc, item[1]._struct))
         knobs = {knob: getattr(cc, knob) for knob in kind._hints.keys() - {"variant"}}
         scenario = Scenario(ns3_config=path, nic=Nic._read({name: kind(**knobs)}, None))
         vars(scenario)["_source"] = str(path)
-    warn_of(job.warnings)
+    return scenario, job.warnings
+
+
+def load(path: StrPath) -> Scenario:
+    """Reads a `.toml` scenario, or else the config file of the ns-3 RDMA simulator."""
+    scenario, warnings = read_with_warnings(Path(path))
+    warn_of(warnings)
     return scenario
+
+
+def refuse_overwriting_its_files(scenario: Scenario, directory: Path, names: Iterable[str]) -> None:
+    inputs = [*scenario._files(), *([Path(scenario._source)] if scenario._source else [])]
+    for name in names:
+        refuse_overwriting(directory / name, inputs)

@@ -37,10 +37,14 @@ def check_name(path: Path, what: str) -> None:
         raise InputError(f"{path}: the name of a {what} file must end in .toml")
 
 
-def write_section(section: Section, path: Path, comments: Iterable[str] = ()) -> None:
+def toml_text(section: Section, folder: Path) -> str:
+    """For a file in `folder`, to which its paths are relative."""
     import tomli_w
 
-    settings = {"version": FORMAT_VERSION, **section._dump(path.absolute().parent)}
-    text = "".join(f"# {line}\n" for line in comments) + tomli_w.dumps(settings)
+    return tomli_w.dumps({"version": FORMAT_VERSION, **section._dump(folder.absolute())})
+
+
+def write_section(section: Section, path: Path, comments: Iterable[str] = ()) -> None:
+    text = "".join(f"# {line}\n" for line in comments) + toml_text(section, path.parent)
     with replacing_file(path) as file:
         file.write_text(text, encoding="utf-8")

@@ -1,0 +1,40 @@
+"""What `tune` and `validate` share."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._files import replacing
+from . import terminal
+
+if TYPE_CHECKING:
+    from .._spec.scenario import Scenario
+
+
+def add_arguments(parser: argparse.ArgumentParser, out: str) -> None:
+    parser.add_argument("scenario", type=Path, help="a .toml file, or an ns-3 RDMA config.txt")
+    parser.add_argument("--out", type=Path, metavar="DIR", help=out)
+    parser.add_argument(
+        "--device", default="mlx5_0", metavar="NAME", help="for mlxconfig; default: mlx5_0"
+    )
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument(
+        "--effort", type=float, default=1, metavar="X", help="multiplies the work; default: 1"
+    )
+    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+
+
+def prepare(options: argparse.Namespace, files: Iterable[str]) -> "Scenario":
+    """Reads the scenario, and finds now what would stop the files from being written later."""
+    from .._connectx.write import check_device
+    from .._spec.scenario import read_with_warnings, refuse_overwriting_its_files
+
+    scenario, warnings = read_with_warnings(options.scenario)
+    terminal.warn(warnings)
+    check_device(options.device)
+    if options.out:
+        refuse_overwriting_its_files(scenario, options.out, files)
+        with replacing(options.out):
+            pass
+    return scenario

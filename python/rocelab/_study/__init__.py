@@ -1,0 +1,1 @@
+"""What tuning and validation share: cases to run, their cost, and the threads that run them."""

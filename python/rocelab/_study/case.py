@@ -1,0 +1,97 @@
+"""A run that is yet to be made, and ways to fit one into a budget of packet-hops."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._job import Job
+from .._spec.base import S
+from .._spec.jobs import Ranks
+from .._spec.scenario import Scenario
+from .survey import Survey
+
+
+def amended(section: S, **settings: Any) -> S:
+    """Unlike `Scenario.replace`, it does not read the other settings again."""
+    return type(section)(**{name: getattr(section, name) for name in section._given} | settings)
+
+
+def seeds_from(seed: int, count: int) -> list[int]:
+    """Far from the small ones with which a user would check the answer."""
+    return [int(each) for each in np.random.SeedSequence(seed).generate_state(count)]
+
+
+def jobs_of(scenario: Scenario) -> list[Ranks]:
+    return [traffic for traffic in scenario.traffic or () if isinstance(traffic, Ranks)]
+
+
+def iterations_of(scenario: Scenario) -> int:
+    return max((job.iterations or 1 for job in jobs_of(scenario)), default=1)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`load` multiplies the traffic's sizes, and `scale` both its sizes and its times."""
+
+    scenario: Scenario
+    seed: int = 1
+    solver: str = "packet"
+    load: float = 1
+    scale: float = 1
+
+    def job(self) -> Job:
+        job = self.scenario._job()
+        _core.scale_traffic(job.core, self.load * self.scale, self.scale)
+        return job
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.job(), self.seed)
+
+    @property
+    def cost(self) -> float:
+        """In packet-hops, or as many as would take as long."""
+        return self.survey.fluid_cost if self.solver == "fluid" else self.survey.packet_hops
+
+    @cached_property
+    def suits_fluid(self) -> bool:
+        try:
+            _core.start(self.job().core, True, self.seed, 1)
+        except _core.InputError:
+            return False
+        return True
+
+    def but(self, **fields: Any) -> "Case":
+        return replace(self, **fields)
+
+    def having(self, **sections: Any) -> "Case":
+        return self.but(scenario=amended(self.scenario, **sections))
+
+    def changed(self, changes: dict[str, Any]) -> "Case":
+        return self.but(scenario=self.scenario.replace(changes)) if changes else self
+
+    def repeated(self, iterations: int) -> "Case":
+        """Its jobs keep the ratio of their iterations, and the one with most has this many."""
+        if not jobs_of(self.scenario):
+            return self
+        share = iterations / iterations_of(self.scenario)
+        return self.having(
+            traffic=[
+                amended(each, iterations=math.ceil(round(share * (each.iterations or 1), 6)))
+                if isinstance(each, Ranks)
+                else each
+                for each in self.scenario.traffic or ()
+            ]
+        )
+
+    def within(self, budget: float, most_iterations: int) -> "Case":
+        """With fewer iterations, and if one is still too much, scaled down."""
+        once = self.repeated(1)
+        room = budget / max(once.survey.packet_hops, 1)
+        if room < 1:
+            return once.but(scale=self.scale * float(f"{room:.2g}"))
+        return self.repeated(min(int(room), most_iterations, iterations_of(self.scenario)))

@@ -1,0 +1,63 @@
+"""The hosts of a fabric, and the test traffic that they can make."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import InputError, longest_time
+from .._spec.traffic import Incast
+from .case import Case
+
+
+class Layout:
+    """Test traffic takes the place of the scenario's own, in the priority that has most of it."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.ports = ports = case.survey.ports
+        nics = np.flatnonzero(~ports["is_switch"] & ~ports["inside_server"] & ~ports["down"])
+        hosts, first = np.unique(ports["node"][nics], return_index=True)
+        if len(hosts) < 2:
+            raise InputError("the fabric needs two hosts whose links are up")
+        self.nic_row = dict(zip(hosts.tolist(), nics[first].tolist(), strict=True))
+        self.hosts = list(self.nic_row)
+        self.line_rate = float(np.median(ports["speed_bps"][nics]))
+        self.slowest_nic = float(ports["speed_bps"][nics].min())
+        self.leaves: dict[int, list[int]] = {}
+        for host, row in self.nic_row.items():
+            self.leaves.setdefault(int(ports["peer"][row]), []).append(host)
+        inside = ~ports["is_switch"] & ports["inside_server"]
+        self._server = dict(zip(ports["node"][inside], ports["peer"][inside], strict=True))
+        flows = case.survey.flows
+        self.priority = 3
+        if len(flows["priority"]):
+            self.priority = int(np.bincount(flows["priority"], flows["size_bytes"]).argmax())
+
+    def bytes_in(self, seconds: float) -> int:
+        """At line rate."""
+        return max(round(self.line_rate * seconds / 8), 1)
+
+    def server(self, host: int) -> int:
+        return int(self._server.get(host, host))
+
+    def spread(self) -> list[int]:
+        """All hosts, one from each leaf in turn."""
+        place = {host: n for hosts in self.leaves.values() for n, host in enumerate(hosts)}
+        return sorted(self.hosts, key=place.__getitem__)
+
+    def senders_to(self, dst: int) -> list[int]:
+        """Those in its own server would not cross the fabric."""
+        others = [host for host in self.spread() if host != dst]
+        return [host for host in others if self.server(host) != self.server(dst)] or others
+
+    def test(self, traffic: Sequence[Any], **sections: Any) -> Case:
+        ours = {"traffic": traffic, "stop": longest_time, "telemetry": None, "sampling": None}
+        return self.case.having(**ours | sections).but(load=1, scale=1)
+
+    def burst(self, senders: int | Sequence[int], size: float, **sections: Any) -> Case:
+        """To the last host, from that many others, or from as many as there are."""
+        dst = self.hosts[-1]
+        chosen = self.senders_to(dst)[:senders] if isinstance(senders, int) else senders
+        incast = Incast(senders=tuple(chosen), dst=dst, size=round(size), priority=self.priority)
+        return self.test([incast], **sections)

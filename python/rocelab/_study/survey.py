@@ -1,0 +1,49 @@
+"""What is known of a scenario without running it."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._files import at_place
+from .._job import Job
+
+Rows = NDArray[np.intp]
+
+# What the fluid solver spends, in the time that a packet takes for one hop.
+HOPS_FOR_A_MESSAGE = 4
+HOPS_FOR_A_SHARED_HOP = 1 / 8
+
+
+class Survey:
+    """`ports` has the rows of a result's table of that name, and so has `flows`.
+
+    `hops` has each flow's ports in order, as `flow` and `row`, under ECMP.
+    """
+
+    def __init__(self, job: Job, seed: int) -> None:
+        with at_place(job.source):
+            self.ports, self.flows, self.hops = _core.survey(job.core, seed)
+
+    @cached_property
+    def packet_hops(self) -> float:
+        return float(self.flows["packets"][self.hops["flow"]].sum())
+
+    @cached_property
+    def fluid_cost(self) -> float:
+        """In packet-hops. QPs cost next to nothing while their NIC has their path to itself."""
+        flow, row = self.hops["flow"], self.hops["row"]
+        source = self.flows["src"][flow]
+        any_source = np.zeros(len(self.ports["node"]), dtype=source.dtype)
+        any_source[row] = source
+        shared = np.isin(row, row[source != any_source[row]])
+        stepped = self.flows["packets"][flow][np.isin(flow, flow[shared])].sum()
+        messages = self.flows["messages"].sum()
+        return float(HOPS_FOR_A_SHARED_HOP * stepped + HOPS_FOR_A_MESSAGE * messages)
+
+    def flows_through(self, rows: Rows) -> Rows:
+        return np.unique(self.hops["flow"][np.isin(self.hops["row"], rows)])
+
+    def paths(self) -> list[Rows]:
+        return np.split(self.hops["row"], np.flatnonzero(np.diff(self.hops["flow"])) + 1)

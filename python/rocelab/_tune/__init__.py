@@ -1,0 +1,1 @@
+"""The search for ECN and DCQCN settings."""

@@ -1,0 +1,110 @@
+"""Screens, ranks and confirms, each on seeds of its own."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from .._core import InputError
+from .._files import at_place
+from .._simulate import checked_seed, require_scenario
+from .._spec.scenario import Scenario
+from .._study.case import Case
+from .._study.faults import is_lasting, settled
+from .._study.layout import Layout
+from .._study.runner import Runner, running
+from .confirm import confirm, ranked
+from .schedule import Schedule
+from .screen import screen
+from .space import Space, dcqcn_kind
+from .trials import Workload
+from .tuning import Tuning
+
+HOPS_FOR_A_RUN = 15e6
+MOST_ITERATIONS = 3  # enough for rates that were cut in one to tell on the next
+OTHER_LOADS = (0.5, 2)
+LATE_CNP_SECONDS = 5e-6
+LONG_FLOW_SECONDS = 2e-3
+
+
+def tune(
+    scenario: Scenario,
+    *,
+    seed: int = 1,
+    effort: float = 1,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Tuning:
+    """Searches ECN and DCQCN settings under which the traffic ends soon and without pauses.
+
+    It keeps the present ones unless others do better on the packet solver, on fresh seeds, and
+    starve no other load. `effort` multiplies the work. One seed gives one answer.
+    """
+    require_scenario(scenario)
+    given = Case(scenario, checked_seed(seed))
+    if reason := why_not(given):
+        with at_place(scenario._source):
+            raise InputError(reason)
+    with running(effort, workers, progress) as runner:
+        return search(runner, given, HOPS_FOR_A_RUN * effort)
+
+
+def why_not(given: Case) -> str | None:
+    if not dcqcn_kind(given.job().core.nic.cc):
+        return "only DCQCN is tuned, and nic.cc is another controller"
+    if not given.survey.packet_hops:
+        return "traffic is missing, so there is nothing to tune for"
+    ports = given.survey.ports
+    if not (ports["is_switch"] & ~ports["inside_server"]).any():
+        return "the fabric has no switch to tune"
+    return None
+
+
+def search(runner: Runner, given: Case, hops: float, beside: Sequence[Workload] = ()) -> Tuning:
+    """No run of the traffic takes more than `hops`. The settings must also suit those `beside`."""
+    layout = Layout(settled(given))
+    space = Space(layout)
+    design = layout.case.within(hops, MOST_ITERATIONS)
+    aims = [Workload("design load", design), *beside]
+    guards = _guards(layout, design, given.job().core.nic.cnp_delay)
+    others = [
+        Workload(f"{load:.0%} load", design.but(load=load), 0.25, is_guard=True)
+        for load in OTHER_LOADS
+    ]
+    quick, everything = aims + guards, aims + others + guards
+    if all(each.case.suits_fluid for each in aims):
+        quick = [each._replace(case=each.case.but(solver="fluid")) for each in quick]
+
+    plan = Schedule.within(hops, runner.effort, quick, everything, given.seed)
+    screened = screen(runner, space, quick, plan.screening_seeds, plan.generations)
+    best_first = ranked(runner, everything, screened[: plan.finalists], plan.ranking_seeds)
+    outcome = confirm(runner, everything, best_first, plan.confirming_seeds)
+    method = {
+        "screening_solver": quick[0].case.solver,
+        "screened": len(screened),
+        "scale": design.scale,
+        **asdict(plan),
+    }
+    names = [workload.name for workload in everything]
+    return Tuning(given.scenario, space, names, outcome, method, _caveats(given, design))
+
+
+def _guards(layout: Layout, design: Case, cnp_delay: float) -> list[Workload]:
+    # PFC sets in abruptly, and real NICs answer later than the model's. This keeps a margin.
+    late = design.changed({"nic.cnp_delay": cnp_delay + LATE_CNP_SECONDS})
+    # Cuts that suit a wide incast can leave a mild collision far under the link's rate.
+    long_flows = layout.burst(2, layout.bytes_in(LONG_FLOW_SECONDS))
+    return [
+        Workload("late CNPs", late, 0.5, is_guard=True),
+        Workload("two long flows", long_flows, 0.25, is_guard=True),
+    ]
+
+
+def _caveats(given: Case, design: Case) -> list[str]:
+    caveats = []
+    if design.scale < 1:
+        caveats.append(
+            f"tuning ran the traffic at {100 * design.scale:.2g}% of its sizes and times; "
+            "more effort raises that"
+        )
+    if not all(map(is_lasting, given.scenario.faults or ())):
+        caveats.append("tuning left out pause storms and short outages")
+    return caveats
