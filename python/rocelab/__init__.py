@@ -56,6 +56,8 @@ if TYPE_CHECKING:
     from ._trajectory import Trajectory
     from ._tune.tune import tune
     from ._tune.tuning import Tuning
+    from ._validate.validate import validate
+    from ._validate.validation import Validation
 
 __all__ = [
     "AllGather",
@@ -120,6 +122,7 @@ __all__ = [
     "Training",
     "Trajectory",
     "Tuning",
+    "Validation",
     "Watchdog",
     "__version__",
     "budget",
@@ -138,6 +141,7 @@ __all__ = [
     "sonic_tables",
     "sweep",
     "tune",
+    "validate",
 ]
 
 _IMPORTED_ON_USE = (
@@ -165,6 +169,7 @@ _IMPORTED_ON_USE = (
     "._nccl.measurement",
     "._nccl.comparison",
     "._tune.tune",
+    "._validate.validate",
 )
 
 

@@ -41,7 +41,7 @@ class Timeline:
     def __init__(self, result: Result) -> None:
         self.origin, _ = result._span_ns()
         span = result._columns("fabric_series")["time_ns"].max(initial=self.origin) - self.origin
-        self.unit, self.scale = _time_unit(span)
+        self.unit, self.scale = time_unit(span)
 
     def of(self, series: Columns) -> NDArray[np.float64]:
         return np.asarray((series["time_ns"] - self.origin) / self.scale)
@@ -51,7 +51,7 @@ class Timeline:
         axes.set_ylim(bottom=0)
 
 
-def _time_unit(nanoseconds: float) -> tuple[str, float]:
+def time_unit(nanoseconds: float) -> tuple[str, float]:
     if nanoseconds >= 2e9:
         return "s", 1e9
     return ("ms", 1e6) if nanoseconds >= 2e6 else ("µs", 1e3)
@@ -96,7 +96,7 @@ def _fabric(axes: Axes, result: Result, timeline: Timeline) -> None:
 def _completions(axes: Axes, result: Result) -> None:
     times = result._columns("flows")["fct_ns"]
     times = np.sort(times[~np.isnan(times)])
-    unit, scale = _time_unit(times.max(initial=0))
+    unit, scale = time_unit(times.max(initial=0))
     if len(times):
         shown = np.unique(np.linspace(0, len(times) - 1, 2000).astype(int))
         shares = (shown + 1) / result.summary.flows
@@ -123,7 +123,7 @@ def _by_job(axes: Axes, jobs: NDArray[Any], x: NDArray[Any], y: NDArray[Any], li
 
 def _iterations(axes: Axes, result: Result) -> None:
     table = result._columns("iterations")
-    unit, scale = _time_unit(table["time_ns"].max(initial=0))
+    unit, scale = time_unit(table["time_ns"].max(initial=0))
     _by_job(axes, table["job"], table["iteration"], table["time_ns"] / scale, "-")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(title="Iteration time", xlabel="iteration", ylabel=unit)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from .._core import InputError, version
-from . import check, export, fec, fit, headroom, nccl, optics, run, stability, tune
+from . import check, export, fec, fit, headroom, nccl, optics, run, stability, tune, validate
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -17,7 +17,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rocelab {version}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, tune, headroom, check, export, fec, optics, stability, fit, nccl):
+    for module in (run, validate, tune, headroom, check, export, fec, optics, stability, fit, nccl):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

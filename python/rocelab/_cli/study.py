@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser, out: str) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 
 
-def prepare(options: argparse.Namespace, files: Iterable[str]) -> "Scenario":
+def prepare(options: argparse.Namespace, files: Iterable[str]) -> tuple["Scenario", list[str]]:
     """Reads the scenario, and finds now what would stop the files from being written later."""
     from .._connectx.write import check_device
     from .._spec.scenario import read_with_warnings, refuse_overwriting_its_files
@@ -37,4 +37,4 @@ def prepare(options: argparse.Namespace, files: Iterable[str]) -> "Scenario":
         refuse_overwriting_its_files(scenario, options.out, files)
         with replacing(options.out):
             pass
-    return scenario
+    return scenario, warnings

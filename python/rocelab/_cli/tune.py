@@ -13,7 +13,7 @@ def main(options: argparse.Namespace) -> int:
     from .._tune.tune import tune
     from .._tune.tuning import OWN_FILES, describe
 
-    scenario = study.prepare(options, OWN_FILES)
+    scenario, _ = study.prepare(options, OWN_FILES)
     tuning = tune(scenario, seed=options.seed, effort=options.effort, workers=options.workers)
     terminal.warn(tuning.warnings)
     if options.out:

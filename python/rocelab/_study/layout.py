@@ -29,6 +29,7 @@ class Layout:
             self.leaves.setdefault(int(ports["peer"][row]), []).append(host)
         inside = ~ports["is_switch"] & ports["inside_server"]
         self._server = dict(zip(ports["node"][inside], ports["peer"][inside], strict=True))
+        self.mtu = float(case.job().core.nic.mtu)
         flows = case.survey.flows
         self.priority = 3
         if len(flows["priority"]):

@@ -30,6 +30,8 @@ class Runner:
         self._progress.begin(name)
 
     def run(self, cases: Sequence[Case]) -> list[Result]:
+        if not cases:
+            return []
         shares = [0.0] * len(cases)
         wanted = True
 

@@ -61,7 +61,7 @@ def confirm(
 ) -> Outcome:
     runner.step("Tuning: confirming on fresh seeds", 2)
     (before,) = try_out(runner, workloads, [{}], seeds)
-    rejected = []
+    rejected: list[str] = []
     for changes in best_first[:CONFIRMED_IN_TURN]:
         (after,) = try_out(runner, workloads, [changes], seeds)
         if not (reason := objection(workloads, after, before)):

@@ -1,10 +1,11 @@
 """Differential evolution over the settings."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import differential_evolution
+from scipy.optimize import Bounds, differential_evolution
 from scipy.stats import qmc
 
 from .._study.runner import Runner
@@ -38,8 +39,8 @@ def screen(
 
     random = np.random.default_rng(seeds[0])
     differential_evolution(
-        scores,
-        [(0, 1)] * space.dimensions,
+        cast(Any, scores),  # its annotations know nothing of `vectorized`
+        Bounds(np.zeros(space.dimensions), 1),
         strategy="best1bin",
         init=qmc.Sobol(space.dimensions, seed=random).random(POPULATION),
         maxiter=generations - 1,

@@ -89,9 +89,7 @@ class Space:
         self.dimensions = 3 + len(self._knobs)
         marking = layout.case.changed({"switch.ecn.enabled": True})
         ports, core = marking.survey.ports, marking.job().core
-        self._least_kmin = max(
-            LEAST_KMIN_FRAMES * core.nic.mtu, layout.bytes_in(LEAST_KMIN_SECONDS)
-        )
+        self._least_kmin = max(LEAST_KMIN_FRAMES * layout.mtu, layout.bytes_in(LEAST_KMIN_SECONDS))
         self._unmarked = layout.priority not in core.switch.ecn.priorities
         self._marked = sorted({*core.switch.ecn.priorities, layout.priority})
         self._ceilings: dict[float, float] = {}

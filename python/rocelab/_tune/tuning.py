@@ -39,7 +39,7 @@ class Tuning:
         self._given, self._outcome = given, outcome
         both = zip(space.settings({}), space.settings(outcome.changes), strict=True)
         self._settings = [{"name": n, "before": was, "after": now} for (n, was), (_, now) in both]
-        self._loads = [
+        self._loads: list[dict[str, Any]] = [
             {"load": name, "before": asdict(before), "after": asdict(after)}
             for name, before, after in zip(loads, outcome.before, outcome.after, strict=True)
         ]
@@ -58,7 +58,7 @@ class Tuning:
         import pandas as pd
 
         return pd.DataFrame(
-            {"load": load["load"], "settings": when, **load[when]}  # type: ignore[dict-item]
+            {"load": load["load"], "settings": when, **load[when]}
             for load in self._loads
             for when in ("before", "after")
         )

@@ -28,23 +28,30 @@ BRIEFLY_PAUSED = 0.1  # of the time spent sending
 BUSY = 0.9
 
 
-def _rows_of(ports: Columns, table: Columns) -> NDArray[np.intp]:
+def port_rows(ports: Columns, table: Columns) -> NDArray[np.intp]:
     """The row in `ports` of each port that `table` names."""
     return np.asarray(np.searchsorted(ports["node"], table["node"]) + table["port"] - 1)
 
 
 def _named_in(ports: Columns, table: Columns) -> NDArray[np.bool_]:
     named = np.zeros(len(ports["node"]), dtype=bool)
-    named[_rows_of(ports, table)] = True
+    named[port_rows(ports, table)] = True
     return named
 
 
 def _drop_reasons(ports: Columns, drops: Columns) -> NDArray[Any]:
     reasons = np.full(len(ports["node"]), "drops frames", dtype=object)
     rising = np.argsort(drops["frames"], kind="stable")  # so that the commonest cause stays
-    for row, cause in zip(_rows_of(ports, drops)[rising], drops["cause"][rising], strict=True):
+    for row, cause in zip(port_rows(ports, drops)[rising], drops["cause"][rising], strict=True):
         reasons[row] = f"drops frames: {DROP_CAUSES[cause]}"
     return reasons
+
+
+def bottlenecks(ports: Columns) -> NDArray[np.bool_]:
+    """The ports that queued for want of their own speed, and not because they were paused."""
+    long_queue = ports["peak_queue_bytes"] * 8 >= LONG_QUEUE_SECONDS * ports["speed_bps"]
+    free = ports["paused_ratio"] <= BRIEFLY_PAUSED * ports["utilisation"]
+    return np.asarray(((ports["ecn_marks"] > 0) | long_queue) & free)
 
 
 def _troubles(result: Result, ports: Columns) -> list[tuple[Any, Any, Any]]:
@@ -52,14 +59,12 @@ def _troubles(result: Result, ports: Columns) -> list[tuple[Any, Any, Any]]:
     peak, marks, drops = ports["peak_queue_bytes"], ports["ecn_marks"], ports["drops"]
     paused, pausing, lost = ports["paused_ratio"], ports["pause_frames_sent"], ports["lost_frames"]
     use = ports["utilisation"]
-    queued = (marks > 0) | (peak * 8 >= LONG_QUEUE_SECONDS * ports["speed_bps"])
-    bottleneck = queued & (paused <= BRIEFLY_PAUSED * use)
     return [
         (_named_in(ports, result._columns("deadlocks")), peak, "in a PFC deadlock"),
         ((pausing > 0) & ~ports["is_switch"], pausing, "a stuck receiver that pauses its switch"),
         (drops > 0, drops, _drop_reasons(ports, result._columns("drops"))),
         (lost > 0, lost, "loses frames on its link"),
-        (bottleneck, marks, "a bottleneck: more arrives than it can send"),
+        (bottlenecks(ports), marks, "a bottleneck: more arrives than it can send"),
         (paused > 0, paused, "paused by its peer"),
         (pausing > 0, pausing, "pauses its peer, whose frames wait in this switch"),
         (use >= BUSY, use, "busy, without a long queue"),

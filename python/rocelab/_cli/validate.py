@@ -1,0 +1,36 @@
+"""Stress, tune and sign off a fabric, and write a report."""
+
+import argparse
+from pathlib import Path
+
+from .._files import refuse_overwriting
+from . import study, terminal
+from .flags import given
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    study.add_arguments(parser, out="write the report and the recommended settings here")
+    parser.add_argument("--thresholds", type=Path, metavar="FILE", help="TOML, to change limits")
+    parser.add_argument("--duration", metavar="TIME", help="of the job to sign off; default: 4h")
+    parser.add_argument("--burst-senders", type=int, metavar="N", help="default: 16")
+    parser.add_argument("--burst-size", metavar="SIZE", help="of each; default: 4MB at 400G")
+    parser.add_argument("--no-tuning", action="store_true", help="skip that phase")
+
+
+def main(options: argparse.Namespace) -> int:
+    from .._validate.validate import validate
+    from .._validate.validation import OWN_FILES
+    from .._validate.wording import describe
+
+    scenario, said = study.prepare(options, OWN_FILES)
+    for name in OWN_FILES if options.out and options.thresholds else ():
+        refuse_overwriting(options.out / name, [options.thresholds])
+    names = ("thresholds", "duration", "burst_senders", "burst_size", "seed", "effort", "workers")
+    validation = validate(scenario, tuning=not options.no_tuning, **given(options, names))
+    terminal.warn(text for text in validation.warnings if not any(s.endswith(text) for s in said))
+    if options.out:
+        validation.save(options.out, device=options.device)
+    report = str(options.out / "report.html" if options.out else "none written; use --out DIR")
+    rows = [*describe(validation._record), ("Report", report)]
+    terminal.show(validation._record, rows, as_json=options.json)
+    return int(validation.verdict == "failed")

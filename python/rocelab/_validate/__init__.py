@@ -1,0 +1,1 @@
+"""Checks a fabric in four phases, grades it, and names its faults."""

@@ -1,0 +1,154 @@
+"""Uplinks that are too few, or unevenly used."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._describe import rate
+from ..._findings import Finding
+from ..._study.survey import Rows
+from ..._views.hot_spots import bottlenecks
+from ..run import Run
+from .evidence import Evidence, finding, suffers, under
+
+OVERSUBSCRIBED = 1.2
+UNEVEN = 1.4
+SERIOUS = 1.9
+BUNDLES_EXAMINED = 64
+QPS_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A switch's uplinks in one direction, and the times that their traffic needs."""
+
+    run: Run
+    rows: Rows  # the busiest first
+    at_the_nics: float  # for the one that has most of it
+    spread_evenly: float
+    on_the_busiest: float
+
+    @property
+    def shortfall(self) -> float:
+        return self.spread_evenly / self.at_the_nics
+
+    @property
+    def imbalance(self) -> float:
+        return self.on_the_busiest / max(self.spread_evenly, self.at_the_nics)
+
+    @property
+    def switch_row(self) -> int:
+        row = int(self.rows[0])
+        return row if self.run.ports["direction"][row] == "up" else self.run.ports["far_row"][row]
+
+    @property
+    def has_a_slow_link(self) -> bool:
+        speeds = self.run.ports["speed_bps"][self.rows]
+        return bool(speeds[0] < speeds.max())
+
+
+def _bundle(run: Run, rows: Rows) -> Bundle | None:
+    ports, hops = run.ports, run.case.survey.hops
+    flows = run.case.survey.flows_through(rows)
+    sent = run.flows["delivered_bytes"]
+    if not sent[flows].any():
+        return None
+    at_nic = ~ports["is_switch"] | ~ports["is_switch"][ports["far_row"]]
+    ends = np.isin(hops["flow"], flows) & at_nic[hops["row"]]
+    nic_bytes = np.bincount(hops["row"][ends], sent[hops["flow"][ends]], len(at_nic))
+    # Shares by what was sent, since sprayed packets do not keep to the surveyed paths.
+    packets, speeds = ports["tx_data_packets"][rows], ports["speed_bps"][rows]
+    times = sent[flows].sum() * packets / max(packets.sum(), 1) / speeds
+    return Bundle(
+        run,
+        rows[np.argsort(-times, kind="stable")],
+        float((nic_bytes / ports["speed_bps"]).max()),
+        float(sent[flows].sum() / speeds.sum()),
+        float(times.max()),
+    )
+
+
+def _congested(run: Run) -> Iterator[Bundle]:
+    ports = run.ports
+    between = ports["is_switch"] & ports["is_switch"][ports["far_row"]] & ~ports["down"]
+    between &= ports["direction"] != "across"
+    going_up = ports["direction"] == "up"
+    key = np.where(going_up, ports["node"], -1 - ports["peer"])
+    queued = bottlenecks(ports)
+    if ports["kmin_bytes"].any() and not suffers(run):
+        queued &= ports["ecn_marks"] > 0  # a queue that slows nobody is no fault
+    hot = np.flatnonzero(between & queued)
+    hot = hot[np.argsort(-ports["utilisation"][hot], kind="stable")]
+    for each in list(dict.fromkeys(key[hot].tolist()))[:BUNDLES_EXAMINED]:
+        if bundle := _bundle(run, np.flatnonzero(between & (key == each))):
+            yield bundle
+
+
+def _oversubscribed(bundles: list[Bundle], serious: bool) -> Finding:
+    worst = bundles[0]
+    run, ports, row = worst.run, worst.run.ports, worst.switch_row
+    own = (ports["node"] == ports["node"][row]) & ~ports["down"]
+    down, up = (ports["speed_bps"][own & (ports["direction"] == d)].sum() for d in ("down", "up"))
+    return finding(
+        serious,
+        "oversubscription",
+        (run.port_name(int(bundle.rows[0])) for bundle in bundles),
+        f"An oversubscribed tier. {run.node_name(row).capitalize()} has {rate(down)} down and "
+        f"{rate(up)} up. {under(run)}, its uplinks were the bottleneck: even spread evenly, their "
+        f"traffic takes {worst.shortfall:.1f} times as long as the NICs need.",
+        f"Give each such {ports['tier'][row]} {rate(min(up * worst.shortfall, max(down, up)))} of "
+        "uplinks, or place jobs so that less traffic goes up.",
+    )
+
+
+def _uneven(bundles: list[Bundle], serious: bool) -> Finding:
+    worst = bundles[0]
+    run, hot = worst.run, int(worst.rows[0])
+    packets, speeds = run.ports["tx_data_packets"][worst.rows], run.ports["speed_bps"][worst.rows]
+    flows = run.case.survey.flows_through(worst.rows[:1]).tolist()
+    places = [run.port_name(hot), *map(run.qp_name, flows[:QPS_NAMED])]
+    remedy = 'Set switch.balancing = "adaptive" or "spray", or use more QPs for each peer.'
+    if worst.has_a_slow_link:
+        remedy = f"That link runs at {rate(speeds[0])} beside others at {rate(speeds.max())}: "
+        remedy += "mend it, or take it out of service."
+    return finding(
+        serious,
+        "path-imbalance",
+        places + [run.port_name(int(bundle.rows[0])) for bundle in bundles[1:]],
+        f"Path imbalance. {under(run)}, {len(flows):,} QPs hashed onto one of the "
+        f"{len(worst.rows)} links {run.ports['direction'][hot]} "
+        f"{'from' if hot == worst.switch_row else 'to'} {run.node_name(worst.switch_row)}. It "
+        f"took {packets[0] / packets.sum():.0%} of their packets with "
+        f"{speeds[0] / speeds.sum():.0%} of their speed, which makes the traffic take "
+        f"{worst.imbalance:.1f} times as long.",
+        remedy,
+    )
+
+
+def _worst_run(runs: list[list[Bundle]], measure: str, least: float) -> list[Bundle]:
+    """The bundles that pass `least`, the worst first, in the first run that has any."""
+    for bundles in runs:
+        if found := [bundle for bundle in bundles if getattr(bundle, measure) >= least]:
+            return sorted(found, key=lambda bundle: -getattr(bundle, measure))
+    return []
+
+
+def capacity(evidence: Evidence) -> Iterator[Finding]:
+    """The costlier of the two comes first."""
+    steady = [list(_congested(run)) for run in evidence.steady]
+    tests = [list(_congested(run)) for run in evidence.stress]
+    # Under ECMP some test flows always collide, so only a slow link counts there.
+    slow_links = [[bundle for bundle in bundles if bundle.has_a_slow_link] for bundles in tests]
+    kinds = (
+        (_oversubscribed, "shortfall", OVERSUBSCRIBED, tests),
+        (_uneven, "imbalance", UNEVEN, slow_links),
+    )
+    found = []
+    for describe, measure, least, in_tests in kinds:
+        own = _worst_run(steady, measure, least)
+        if bundles := own or _worst_run(in_tests, measure, least):
+            cost = getattr(bundles[0], measure)
+            serious = bool(own) and (cost >= SERIOUS or suffers(bundles[0].run))
+            found.append((cost, describe(bundles, serious)))
+    yield from (each for _, each in sorted(found, key=lambda pair: -pair[0]))

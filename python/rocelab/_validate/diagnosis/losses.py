@@ -1,0 +1,106 @@
+"""Frames that are lost: to too little headroom, to bit errors, or in a lossy queue."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._describe import DROP_CAUSES, size
+from ..._findings import Finding
+from ..._views.hot_spots import port_rows
+from ..run import Run
+from .evidence import Evidence, finding, under
+
+NEAR_THE_CLIFF = 5e-5  # a fifth of the BER that IEEE 802.3 allows before RS(544,514)
+OUTLIER = 10  # times the fabric's usual BER
+WORTH_A_WARNING = 0.05  # frames lost in the whole job, were the link full throughout
+
+
+def _worst_first(values: np.ndarray) -> list[int]:
+    rows = np.flatnonzero(values > 0)
+    return list(rows[np.argsort(-values[rows], kind="stable")].tolist())
+
+
+def _drops(run: Run, cause: str) -> np.ndarray:
+    """At each port."""
+    table = run.result._columns("drops")
+    frames = np.where(table["cause"] == cause, table["frames"], 0)
+    return np.bincount(port_rows(run.ports, table), frames, len(run.ports["node"]))
+
+
+def _is_short(run: Run, evidence: Evidence) -> np.ndarray:
+    """With enough of its own, a port still drops if a pool that it shares runs dry."""
+    short = run.ports["headroom_bytes"] < run.ports["headroom_needed_bytes"]
+    pooled = not short.any() and any(each.topic == "headroom" for each in evidence.check.findings)
+    return np.asarray(short | pooled)
+
+
+def headroom(evidence: Evidence) -> Iterator[Finding]:
+    for run in evidence.own + evidence.tests:
+        drops = _drops(run, "no_headroom") * _is_short(run, evidence)
+        if not (rows := _worst_first(drops)):
+            continue
+        has, needs = run.ports["headroom_bytes"][rows[0]], run.ports["headroom_needed_bytes"]
+        checked = (each.remedy for each in evidence.check.findings if each.topic == "headroom")
+        yield finding(
+            True,
+            "headroom",
+            map(run.port_name, rows),
+            f"Too little headroom. {under(run)}, {drops.sum():,.0f} lossless frames came after a "
+            f"pause and found no room, at {len(rows):,} ports. The worst has {size(has)}, and "
+            f"its link needs {size(needs[rows[0]])}.",
+            f"Give it {needs[rows[0]]:.0f}B of headroom, in switch.buffer."
+            if has < needs[rows[0]]
+            else f"{next(checked).capitalize()}.",
+        )
+        return
+
+
+def other_drops(evidence: Evidence) -> Iterator[Finding]:
+    remedies = {
+        "queue_full": "Make the priority lossless in switch.pfc, or mark and cut rates earlier.",
+        "no_headroom": "The headroom would do, so see that the peer obeys this priority's pauses.",
+    }
+    for cause, remedy in remedies.items():
+        for run in evidence.steady:
+            drops = _drops(run, cause) * (cause == "queue_full" or ~_is_short(run, evidence))
+            if rows := _worst_first(drops):
+                text = (
+                    f"{under(run)}, {drops.sum():,.0f} frames were dropped: {DROP_CAUSES[cause]}."
+                )
+                yield finding(True, "drops", map(run.port_name, rows), text, remedy)
+                break
+
+
+def _counters(evidence: Evidence, ends: list[int]) -> str:
+    runs = [*evidence.steady, *filter(None, [evidence.paths])]
+    names = ("corrected_codewords", "uncorrectable_codewords", "lost_frames")
+    counts = (sum(run.result._columns("ports")[n][ends].sum() for run in runs) for n in names)
+    return "The runs saw {:,} corrected and {:,} failed codewords, and {:,} lost frames.".format(
+        *counts
+    )
+
+
+def optics(evidence: Evidence) -> Iterator[Finding]:
+    sign_off = evidence.sign_off
+    run = sign_off.samples[0]
+    ports, far = run.ports, run.ports["far_row"]
+    ber, loss = ports["ber"], ports["frame_loss_ratio"]
+    frames_if_full = sign_off.duration * ports["speed_bps"] / 8 / run.case.job().core.nic.mtu
+    stands_out = (ber >= NEAR_THE_CLIFF) & (ber >= OUTLIER * np.median(ber))
+    marginal = (loss * frames_if_full >= WORTH_A_WARNING) | stands_out
+    one_end = (np.arange(len(far)) < far) & ~ports["down"]
+    if not (rows := _worst_first((loss + 1e-300 * ber + 1e-308) * (marginal & one_end))):
+        return
+    ends = [rows[0], int(far[rows[0]])]
+    expected = sum(sign_off.link_losses(each) for each in sign_off.samples) / len(sign_off.samples)
+    seen = sum(each.ports["lost_frames"][marginal].sum() for each in evidence.steady)
+    errors = f"a BER of up to {ber[rows[0]]:.2g} before FEC, and " if ber[rows[0]] else ""
+    yield finding(
+        bool(round(expected[marginal].sum()) or seen),
+        "optic",
+        map(run.link_name, rows),
+        f"A marginal optic or cable. The worst link has {errors}a frame loss ratio of "
+        f"{loss[rows[0]]:.2g}, so the job would lose about {expected[ends].sum():,.3g} frames on "
+        f"it. {_counters(evidence, ends)}",
+        "Clean or replace its modules and fibre. `rocelab optics --dom` grades their readings.",
+    )

@@ -1,0 +1,126 @@
+"""A validation's record in words, for the terminal and the report."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._describe import duration
+
+Record = Mapping[str, Any]
+
+NOTICE = (
+    "This is a model's prediction, not a measurement. The model is checked against another "
+    "simulator and closed forms, not against hardware; confirm on the fabric before go-live."
+)
+LABELS = {
+    "gpu_utilisation": "GPU utilisation",
+    "retransmission_ratio": "Retransmission rate",
+    "pause_frames_per_minute": "PFC pause frames per minute",
+    "allreduce_p95_ns": "AllReduce latency, p95",
+    "jct_variation": "JCT variation",
+    "ecn_marking_ratio": "ECN marking rate",
+    "lost_frames": "Frames lost",
+    "pause_ratio": "Pauses, of all frames",
+}
+VERDICTS = {"passed": "Passed", "warning": "Passed with warnings", "failed": "Failed"}
+SEVERITIES = {"error": "critical", "warning": "warning"}
+LIMITS = {"gpu_utilisation": "over", "lost_frames": "at most", "pause_ratio": "under"}
+PLACES_SHOWN = 3
+
+
+def percent(share: float) -> str:
+    """Without an exponent, down to a millionth of a percent."""
+    if 0 < share < 1e-8:
+        return "under 0.000001%"
+    digits = f"{float(f'{100 * share:.3g}'):.8f}"
+    return digits.rstrip("0").rstrip(".") + "%"
+
+
+def count(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.2g}" if number >= 0.01 else "0"
+
+
+def span(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds / length:.3g} {unit}"
+    return duration(seconds * 1e9)
+
+
+def figure(measure: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if measure.endswith("_ns"):
+        return duration(value)
+    return count(value) if measure.startswith(("pause_frames", "lost")) else percent(value)
+
+
+def interval(row: Record) -> str:
+    low, high = (figure(row["measure"], row[end]) for end in ("low", "high"))
+    return "" if low == high else f"{low} to {high}"
+
+
+def band(row: Record) -> tuple[str, str]:
+    healthy, critical = (figure(row["measure"], row[name]) for name in ("healthy", "critical"))
+    if row["measure"] == "gpu_utilisation":
+        return f"{healthy} or more", f"under {critical}"
+    if row["measure"] == "pause_frames_per_minute" and row["healthy"]:
+        return f"{healthy} or fewer", f"over {critical}"
+    return f"under {healthy}" if row["healthy"] else healthy, f"over {critical}"
+
+
+def onset(load: float | None) -> str:
+    return "not up to 100%" if load is None else f"{load:.0%}"
+
+
+def nodes(tier: str, number: int) -> str:
+    name = {"host": "host", "higher": "higher switch"}.get(tier, f"{tier} switch")
+    return f"{number:,} {name}" + ("" if number == 1 else "s" if tier == "host" else "es")
+
+
+def coverage(sign_off: Record) -> str:
+    runs = sign_off["runs"]
+    iterations = max(len(run["iteration_ns"]) for run in runs)
+    return (
+        f"Of {span(sign_off['duration_s'])}, {span(sign_off['simulated_s'])} were simulated, in "
+        f"{len(runs)} runs of {iterations} iterations on the {sign_off['solver']} solver. "
+        f"The other {100 * sign_off['extrapolated_share']:.5g}% is extrapolated."
+    )
+
+
+def places(names: list[str], most: int = PLACES_SHOWN) -> str:
+    return "; ".join(names[:most]) + (
+        f"; and {len(names) - most} more" if len(names) > most else ""
+    )
+
+
+def tuning_outcome(record: Record) -> str:
+    tuning = record["tuning"]
+    if tuning["status"] != "improved":
+        return f"The settings stay as they are: {tuning['reason']}."
+    failed, doubtful = (record["tuned"][name] for name in ("failed", "doubtful"))
+    outcome = f"{failed} of the limits still fail" if failed else "no limit fails"
+    outcome += f", and {doubtful} give a warning" if doubtful else ""
+    return f"Tuning found better settings. With them, {outcome}."
+
+
+def _with_interval(row: Record) -> str:
+    text = figure(row["measure"], row["value"])
+    return f"{text} ({bounds})" if (bounds := interval(row)) else text
+
+
+def describe(record: Record) -> Iterator[tuple[str, str]]:
+    """Yields labels and their texts."""
+    yield "Verdict", f"{VERDICTS[record['verdict']]}, by a model's prediction"
+    for row in record["grades"]:
+        yield row["grade"].capitalize(), f"{LABELS[row['measure']]}: {_with_interval(row)}"
+    for row in record["sign_off"]["criteria"]:
+        outcome = "Not met" if not row["met"] else "Met" if row["certain"] else "Met, in doubt"
+        yield outcome, f"{LABELS[row['measure']]}: {_with_interval(row)}"
+    yield "Sign-off", coverage(record["sign_off"])
+    for number, finding in enumerate(record["findings"], 1):
+        yield f"Finding {number}", f"{SEVERITIES[finding['severity']]}: {places(finding['places'])}"
+        yield "", f"  {finding['cause']}"
+        yield "", f"  mend: {finding['remedy']}"
+    if not record["findings"]:
+        yield "Findings", "none"
+    yield "Tuning", tuning_outcome(record)
