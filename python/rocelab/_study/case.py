@@ -14,6 +14,8 @@ from .._spec.jobs import Ranks
 from .._spec.scenario import Scenario
 from .survey import Survey
 
+MOST_LOSS_FOR_FLUID = 0.01  # on a link; it would refuse a path of them only in mid-run
+
 
 def amended(section: S, **settings: Any) -> S:
     """Unlike `Scenario.replace`, it does not read the other settings again."""
@@ -59,6 +61,8 @@ class Case:
 
     @cached_property
     def suits_fluid(self) -> bool:
+        if self.survey.ports["frame_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
+            return False
         try:
             _core.start(self.job().core, True, self.seed, 1)
         except _core.InputError:
@@ -69,10 +73,14 @@ class Case:
         return replace(self, **fields)
 
     def having(self, **sections: Any) -> "Case":
-        return self.but(scenario=amended(self.scenario, **sections))
+        return self._of(amended(self.scenario, **sections))
 
     def changed(self, changes: dict[str, Any]) -> "Case":
-        return self.but(scenario=self.scenario.replace(changes)) if changes else self
+        return self._of(self.scenario.replace(changes)) if changes else self
+
+    def _of(self, variation: Scenario) -> "Case":
+        vars(variation)["_source"] = self.scenario._source  # for messages
+        return self.but(scenario=variation)
 
     def repeated(self, iterations: int) -> "Case":
         """Its jobs keep the ratio of their iterations, and the one with most has this many."""

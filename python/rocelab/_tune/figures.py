@@ -24,6 +24,7 @@ class Figures:
     jct_ns: float
     duration_ns: float
     throughput_bps: float
+    algbw_gbytes_per_s: float | None
     packet_latency_p99_ns: float | None
     slowdown_p99: float | None
     peak_queue_bytes: float
@@ -41,12 +42,11 @@ class Figures:
         return cls(**means)  # type: ignore[arg-type]
 
     def slowdown(self, before: "Figures") -> float:
-        """Of the job, or of all the traffic if that is worse."""
-        return max(self.jct_ns / before.jct_ns, self.duration_ns / before.duration_ns)
+        return max(self._time_ratios(before))
 
     def score(self, before: "Figures") -> float:
         """Lower is better, and `before` itself scores 0."""
-        time = math.log(self.jct_ns / before.jct_ns * self.duration_ns / before.duration_ns) / 2
+        time = fmean(map(math.log, self._time_ratios(before)))
         time += SLOWER_WEIGHT * max(math.log(self.slowdown(before)), 0)
         tail = math.log(self._tail() / before._tail())
         pauses = _growth(self.pfc_pause_frames, before.pfc_pause_frames)
@@ -55,6 +55,13 @@ class Figures:
         marking = math.log(now / was)
         signals = MARKING_WEIGHT * marking + PAUSE_WEIGHT * pauses + LOSS_WEIGHT * drops
         return time + TAIL_WEIGHT * tail + signals
+
+    def _time_ratios(self, before: "Figures") -> list[float]:
+        """Of the job, of all the traffic, and of the collectives, which compute would hide."""
+        ratios = [self.jct_ns / before.jct_ns, self.duration_ns / before.duration_ns]
+        if self.algbw_gbytes_per_s and before.algbw_gbytes_per_s:
+            ratios.append(before.algbw_gbytes_per_s / self.algbw_gbytes_per_s)
+        return ratios
 
     def _tail(self) -> float:
         waiting = self.packet_latency_p99_ns or max(self.peak_queue_bytes, 1e5)

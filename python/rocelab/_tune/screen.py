@@ -13,6 +13,7 @@ from .space import Changes, Space
 from .trials import Workload, score, try_out
 
 POPULATION = 16
+SPREAD_AT_THE_START = 0.15
 
 
 def screen(
@@ -38,11 +39,13 @@ def screen(
         return np.array(found)
 
     random = np.random.default_rng(seeds[0])
+    anywhere = qmc.Sobol(len(space.start), seed=random).random(POPULATION // 2)
+    near = random.normal(space.start, SPREAD_AT_THE_START, anywhere.shape)
     differential_evolution(
         cast(Any, scores),  # its annotations know nothing of `vectorized`
-        Bounds(np.zeros(space.dimensions), 1),
+        Bounds(np.zeros(len(space.start)), 1),
         strategy="best1bin",
-        init=qmc.Sobol(space.dimensions, seed=random).random(POPULATION),
+        init=np.vstack([near.clip(0, 1), anywhere]),
         maxiter=generations - 1,
         mutation=(0.4, 0.9),
         tol=0,

@@ -14,16 +14,21 @@ Changes = dict[str, Any]
 
 LEAST_KMIN_FRAMES = 4
 LEAST_KMIN_SECONDS = 1e-6  # at line rate; under that, the bursts of a real NIC would be marked
+RED_START = (0.65, 0.65, 0.65)
 WIDEST_RAMP = 40  # Kmax over Kmin
 
 
 class Knob(NamedTuple):
-    """Searched on a log scale, in whole steps of `unit` that keep two digits."""
+    """Searched on a log scale, in whole steps of `unit` that keep two digits.
+
+    `start` is the place, from 0 to 1, around which the search begins.
+    """
 
     name: str
     low: float
     high: float
     unit: str = ""
+    start: float = 0.5
 
     def at(self, place: float) -> float | str:
         value = float(f"{self.low * (max(self.high, self.low) / self.low) ** place:.2g}")
@@ -34,9 +39,10 @@ class Knob(NamedTuple):
 
 
 def _knobs(kind: type[Dcqcn], line_mbps: float) -> list[Knob]:
-    timer = (10, 1000, "us")
-    additive = (line_mbps / 1e5, line_mbps / 50, "Mbps")
-    hyper = (line_mbps / 1e4, line_mbps / 10, "Mbps")
+    # It begins from a quick cut and a quick recovery, which suit links of 100G and more.
+    timer = (10, 1000, "us", 0.1)
+    additive = (line_mbps / 1e5, line_mbps / 50, "Mbps", 0.75)
+    hyper = (line_mbps / 1e4, line_mbps / 10, "Mbps", 0.75)
     if kind is PaperDcqcn:
         return [
             Knob("timer", *timer),
@@ -52,15 +58,15 @@ def _knobs(kind: type[Dcqcn], line_mbps: float) -> list[Knob]:
             Knob("rate_ai", *additive),
             Knob("rate_hai", *hyper),
             Knob("ewma_gain", 1 / 1024, 1 / 8),
-            Knob("rate_decrease_interval", 1, 100, "us"),
+            Knob("rate_decrease_interval", 1, 100, "us", 0.25),
             Knob("alpha_resume_interval", 1, 100, "us"),
         ]
     return [
         Knob("rpg_time_reset", *timer),
         Knob("rpg_ai_rate", *additive),
         Knob("rpg_hai_rate", *hyper),
-        Knob("rate_reduce_monitor_period", 1, 100, "us"),
-        Knob("min_time_between_cnps", 1, 50, "us"),
+        Knob("rate_reduce_monitor_period", 1, 100, "us", 0.25),
+        Knob("min_time_between_cnps", 1, 50, "us", 0.25),
         Knob("dce_tcp_rtt", 1, 50, "us"),
         Knob("rate_to_set_on_first_cnp", line_mbps / 20, line_mbps * 0.85, "Mbps"),
     ]
@@ -86,7 +92,7 @@ class Space:
         assert kind
         self._layout, self._kind = layout, kind
         self._knobs = _knobs(kind, layout.slowest_nic / 1e6)
-        self.dimensions = 3 + len(self._knobs)
+        self.start = np.array([*RED_START, *(knob.start for knob in self._knobs)])
         marking = layout.case.changed({"switch.ecn.enabled": True})
         ports, core = marking.survey.ports, marking.job().core
         self._least_kmin = max(LEAST_KMIN_FRAMES * layout.mtu, layout.bytes_in(LEAST_KMIN_SECONDS))

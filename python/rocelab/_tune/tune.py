@@ -1,6 +1,6 @@
 """Screens, ranks and confirms, each on seeds of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from .._core import InputError
@@ -64,7 +64,7 @@ def search(runner: Runner, given: Case, hops: float, beside: Sequence[Workload] 
     space = Space(layout)
     design = layout.case.within(hops, MOST_ITERATIONS)
     aims = [Workload("design load", design), *beside]
-    guards = _guards(layout, design, given.job().core.nic.cnp_delay)
+    guards = list(_guards(layout, design))
     others = [
         Workload(f"{load:.0%} load", design.but(load=load), 0.25, is_guard=True)
         for load in OTHER_LOADS
@@ -87,15 +87,15 @@ def search(runner: Runner, given: Case, hops: float, beside: Sequence[Workload] 
     return Tuning(given.scenario, space, names, outcome, method, _caveats(given, design))
 
 
-def _guards(layout: Layout, design: Case, cnp_delay: float) -> list[Workload]:
-    # PFC sets in abruptly, and real NICs answer later than the model's. This keeps a margin.
-    late = design.changed({"nic.cnp_delay": cnp_delay + LATE_CNP_SECONDS})
+def _guards(layout: Layout, design: Case) -> Iterator[Workload]:
+    core = design.job().core
+    if not design.scenario.ns3_config and not core.switch.ecn.fast_cnp:  # no NIC sends CNPs there
+        # PFC sets in abruptly, and real NICs answer later than the model's. This keeps a margin.
+        late = design.changed({"nic.cnp_delay": core.nic.cnp_delay + LATE_CNP_SECONDS})
+        yield Workload("late CNPs", late, 0.5, is_guard=True)
     # Cuts that suit a wide incast can leave a mild collision far under the link's rate.
     long_flows = layout.burst(2, layout.bytes_in(LONG_FLOW_SECONDS))
-    return [
-        Workload("late CNPs", late, 0.5, is_guard=True),
-        Workload("two long flows", long_flows, 0.25, is_guard=True),
-    ]
+    yield Workload("two long flows", long_flows, 0.25, is_guard=True)
 
 
 def _caveats(given: Case, design: Case) -> list[str]:

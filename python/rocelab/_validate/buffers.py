@@ -118,7 +118,7 @@ def measure_buffers(runner: Runner, layout: Layout, round_trip: float) -> Buffer
     size = layout.bytes_in(SENDING_SECONDS)
     ladder = run_all(runner, "a burst", [layout.burst(count, size) for count in counts])
     (pfc_alone,) = run_all(runner, "a burst without rate control", [_pfc_alone(layout)])
-    link_rate = layout.ports["speed_bps"][layout.nic_row[layout.hosts[-1]]]
+    link_rate = float(layout.ports["speed_bps"][layout.nic_row[layout.hosts[-1]]])
     lasting = run_all(runner, "a lasting incast", _lasting_incasts(layout, round_trip))
     own, usual = (Reaction.of(run, link_rate) for run in lasting)
     return Buffers(ladder, pfc_alone, own, usual)

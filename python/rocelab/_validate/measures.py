@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from .._result import Result
 
 CONFIDENCE = 0.95
-SHARES = ("gpu_utilisation", "ecn_marking_ratio", "pause_ratio")
+SHARES = ("gpu_utilisation", "ecn_marking_ratio")
 
 Measures = dict[str, float | None]
 
@@ -53,7 +53,6 @@ def measure(result: Result) -> Measures:
         "allreduce_p95": p95,
         "jct_variation": summary.jct_variation,
         "ecn_marking_ratio": summary.ecn_marking_ratio,
-        "pause_ratio": summary.pfc_pause_frames / max(frames_sent(result), 1),
     }
 
 

@@ -13,7 +13,7 @@ from .grades import Assessment
 from .sign_off import SignOff
 from .workloads import Workloads
 
-HOPS_FOR_A_RUN = 3e6
+HOPS_FOR_A_RUN = 5e6
 MOST_SLOWDOWN = 1.02
 
 Signed = tuple[SignOff, Assessment]

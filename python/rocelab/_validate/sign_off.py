@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from .._spec.faults import Fault
-from .._spec.scenario import Sampling
+from .._spec.scenario import Sampling, Scenario
 from .._study.case import Case, iterations_of, jobs_of
 from .._study.runner import Runner
 from .events import Event, run_events
@@ -21,6 +21,10 @@ LEAST_ITERATIONS = 3
 MOST_ITERATIONS = {"packet": 25, "fluid": 250}
 
 
+def _has_only_jobs(scenario: Scenario) -> bool:
+    return len(jobs_of(scenario)) == len(scenario.traffic or ())
+
+
 def _sample(job: Case, effort: float, iterations_in_all: float) -> Case:
     """On packets if enough iterations fit the budget, or the fluid solver refuses it."""
     once = job.repeated(1).having(sampling=Sampling(samples=0))
@@ -30,7 +34,7 @@ def _sample(job: Case, effort: float, iterations_in_all: float) -> Case:
     most = min(MOST_ITERATIONS[once.solver] * effort, budget / max(once.cost, 1))
     count = max(int(most), LEAST_ITERATIONS)
     count = min(count, max(math.ceil(iterations_in_all), 1))
-    if len(jobs_of(job.scenario)) < len(job.scenario.traffic or ()):
+    if not _has_only_jobs(job.scenario):
         count = min(count, iterations_of(job.scenario))  # more would outlast the other traffic
     return job.repeated(count).having(sampling=Sampling(samples=0)).but(solver=once.solver)
 
@@ -64,9 +68,32 @@ class SignOff:
         sent = run.ports["tx_data_packets"] * self.duration / seconds(run.result)
         return sent * run.ports["frame_loss_ratio"]
 
+    @property
+    def start_counted_once(self) -> bool:
+        """Other traffic beside the jobs is taken to come again with each sample."""
+        scenario = self.samples[0].case.scenario
+        return _has_only_jobs(scenario) and iterations_of(scenario) >= LEAST_ITERATIONS
+
+    def _pause_frames(self, run: Run) -> float:
+        """Over the whole duration. Only at first does every QP start at line rate."""
+        frames, first = run.result.summary.pfc_pause_frames, run.result._columns("iterations")
+        log = run.result._columns("pauses")
+        if not (
+            self.start_counted_once and frames and log["paused"].any() and finished(run.result)
+        ):
+            return float(frames * self.duration / seconds(run.result))
+        warm = (first["start_ns"] + first["time_ns"])[first["iteration"] == 0].max()
+        start, end = run.result._span_ns()
+        later = (log["time_ns"][log["paused"]] > warm).mean()
+        repeats = (1e9 * self.duration - (warm - start)) / max(end - warm, 1)
+        return float(frames * (1 - later + later * max(repeats, 1)))
+
     @cached_property
     def measures(self) -> dict[str, Estimate]:
         found = estimates([run.result for run in self.samples])
+        pauses = [self._pause_frames(run) for run in self.samples]
+        found["pause_frames_per_minute"] = estimate(pauses).moved(times=60 / self.duration)
+        found["pause_ratio"] = estimate(pauses).moved(times=1 / self.frames)
         lost = [
             self.link_losses(run).sum()
             + run.result.summary.drops * self.duration / seconds(run.result)
@@ -106,6 +133,7 @@ class SignOff:
             "simulated_s": simulated,
             "extrapolated_share": max(1 - simulated / self.duration, 0),
             "solver": self.samples[0].case.solver,
+            "start_counted_once": self.start_counted_once,
             "confidence": CONFIDENCE,
             "frames": self.frames,
             "frames_on_packets": frames,

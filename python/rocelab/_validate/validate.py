@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _core, _quantities
 from .._check import check
-from .._files import StrPath, at_place
+from .._files import StrPath
 from .._quantities import Quantity
 from .._simulate import checked_seed, require_scenario
 from .._spec.scenario import Scenario
@@ -60,13 +60,11 @@ def validate(
         burst_size = _within(
             "burst_size", burst_size, _quantities.size, 1, MOST_BURST_BYTES, "1B to 10GB"
         )
+    inputs = [] if isinstance(thresholds, Mapping | None) else [Path(thresholds)]
     given = Case(scenario, checked_seed(seed))
     with running(effort, workers, progress) as runner:
         phases = _Phases(runner, given, limits, seconds, burst_senders, burst_size)
-        with at_place(scenario._source):
-            return phases.run(
-                tuning, [] if isinstance(thresholds, Mapping | None) else [Path(thresholds)]
-            )
+        return phases.run(tuning, inputs)
 
 
 def _within(name: str, given: Quantity, read: Any, low: float, high: float, span: str) -> float:
@@ -86,9 +84,10 @@ class _Phases:
         burst_bytes: float | None,
     ) -> None:
         self.runner, self.given, self.limits, self.duration = runner, given, limits, duration
-        self.check = check(given.scenario, seed=given.seed)
-        self.warnings = list(self.check.warnings)
         self.workloads = Workloads.of(given, burst_senders, burst_bytes)
+        loaded = given if given.survey.packet_hops else self.workloads.job
+        self.check = check(loaded.scenario, seed=given.seed)
+        self.warnings = list(self.check.warnings)
         self.faults = passing_faults(given, duration, self.warnings)
         if (burst_senders or 0) > (fewer := self.workloads.burst_senders):
             self.warnings.append(f"burst_senders is {burst_senders}, but there are only {fewer}")

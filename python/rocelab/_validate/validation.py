@@ -50,7 +50,7 @@ class Validation:
         )
         self.findings = findings
         self.tuned = retuning.recommended(given)
-        # Only the first of a scenario's variations still knows the name of its file.
+        # A report is passed on, and its reader has no use for the paths of this machine.
         bare = (text.removeprefix(f"{given._source}: ") for text in warnings)
         self.warnings = list(dict.fromkeys(bare))
         self._given, self._design, self._inputs = given, design, inputs
@@ -106,10 +106,7 @@ def _tuned_record(retuning: Retuning) -> dict[str, Any] | None:
     if not retuning.signed:
         return None
     sign_off, assessment = retuning.signed
-    failed, doubtful = assessment.badness
     return {
-        "failed": failed,
-        "doubtful": doubtful,
         "grades": assessment.grades,
         "sign_off": {"criteria": assessment.criteria, **sign_off.record()},
     }

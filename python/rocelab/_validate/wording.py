@@ -15,11 +15,11 @@ LABELS = {
     "gpu_utilisation": "GPU utilisation",
     "retransmission_ratio": "Retransmission rate",
     "pause_frames_per_minute": "PFC pause frames per minute",
-    "allreduce_p95_ns": "AllReduce latency, p95",
+    "allreduce_p95_ns": "AllReduce latency (p95)",
     "jct_variation": "JCT variation",
     "ecn_marking_ratio": "ECN marking rate",
     "lost_frames": "Frames lost",
-    "pause_ratio": "Pauses, of all frames",
+    "pause_ratio": "Pause frames among all frames",
 }
 VERDICTS = {"passed": "Passed", "warning": "Passed with warnings", "failed": "Failed"}
 SEVERITIES = {"error": "critical", "warning": "warning"}
@@ -36,7 +36,7 @@ def percent(share: float) -> str:
 
 
 def count(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.2g}" if number >= 0.01 else "0"
+    return f"{number:,.0f}" if number >= 10 else f"{number:.2g}" if number >= 1e-4 else "0"
 
 
 def span(seconds: float) -> str:
@@ -82,8 +82,8 @@ def coverage(sign_off: Record) -> str:
     iterations = max(len(run["iteration_ns"]) for run in runs)
     return (
         f"Of {span(sign_off['duration_s'])}, {span(sign_off['simulated_s'])} were simulated, in "
-        f"{len(runs)} runs of {iterations} iterations on the {sign_off['solver']} solver. "
-        f"The other {100 * sign_off['extrapolated_share']:.5g}% is extrapolated."
+        f"{len(runs)} runs of {several(iterations, 'iteration')} on the {sign_off['solver']} "
+        f"solver. The other {100 * sign_off['extrapolated_share']:.6g}% is extrapolated."
     )
 
 
@@ -93,14 +93,35 @@ def places(names: list[str], most: int = PLACES_SHOWN) -> str:
     )
 
 
+def missed(record: Record) -> list[str]:
+    """The measures that are not healthy, or may fail the sign-off."""
+    rows = [row for row in record["grades"] if row["grade"] in ("warning", "critical")]
+    rows += [row for row in record["sign_off"]["criteria"] if not row["met"]]
+    values = {row["measure"]: figure(row["measure"], row["value"]) for row in rows}
+    for row in record["sign_off"]["criteria"]:
+        if not row["certain"]:
+            values.setdefault(row["measure"], f"{interval(row)}, by its interval")
+    return [f"{LABELS[measure]} at {value}" for measure, value in values.items()]
+
+
+def topic(name: str) -> str:
+    return {"ecn": "ECN", "dcbx": "DCBX", "qos": "QoS"}.get(
+        name, name.replace("-", " ").capitalize()
+    )
+
+
+def several(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if count(number) == '1' else 's'}"
+
+
 def tuning_outcome(record: Record) -> str:
     tuning = record["tuning"]
     if tuning["status"] != "improved":
         return f"The settings stay as they are: {tuning['reason']}."
-    failed, doubtful = (record["tuned"][name] for name in ("failed", "doubtful"))
-    outcome = f"{failed} of the limits still fail" if failed else "no limit fails"
-    outcome += f", and {doubtful} give a warning" if doubtful else ""
-    return f"Tuning found better settings. With them, {outcome}."
+    still = missed(record["tuned"])
+    outcome = f"these still miss their limits: {'; '.join(still)}" if still else "every limit holds"
+    findings = " The findings are of the fabric as it was given." if record["findings"] else ""
+    return f"Tuning found better settings. With them, {outcome}.{findings}"
 
 
 def _with_interval(row: Record) -> str:

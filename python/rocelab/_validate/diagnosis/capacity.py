@@ -10,6 +10,7 @@ from ..._findings import Finding
 from ..._study.survey import Rows
 from ..._views.hot_spots import bottlenecks
 from ..run import Run
+from ..wording import several
 from .evidence import Evidence, finding, suffers, under
 
 OVERSUBSCRIBED = 1.2
@@ -25,13 +26,26 @@ class Bundle:
 
     run: Run
     rows: Rows  # the busiest first
-    at_the_nics: float  # for the one that has most of it
+    at_the_nics: float  # on average, with all else that they carry meanwhile
     spread_evenly: float
     on_the_busiest: float
 
     @property
     def shortfall(self) -> float:
-        return self.spread_evenly / self.at_the_nics
+        """Were all as fast as the fastest, since one slow link is an imbalance.
+
+        A switch that gets more than its share from below is not short of uplinks either.
+        """
+        speeds = self.run.ports["speed_bps"][self.rows]
+        built = self.capacity("down") / self.capacity("up")
+        return float(
+            min(self.spread_evenly / self.at_the_nics, built) * speeds.mean() / speeds.max()
+        )
+
+    def capacity(self, direction: str) -> float:
+        ports = self.run.ports
+        own = (ports["node"] == ports["node"][self.switch_row]) & ~ports["down"]
+        return float(ports["speed_bps"][own & (ports["direction"] == direction)].sum())
 
     @property
     def imbalance(self) -> float:
@@ -48,22 +62,30 @@ class Bundle:
         return bool(speeds[0] < speeds.max())
 
 
+def _at_the_nics(run: Run, flows: Rows) -> float:
+    ports, hops, sent = run.ports, run.case.survey.hops, run.flows["delivered_bytes"]
+    starts = run.flows["start_ns"]
+    ends = starts + np.nan_to_num(run.flows["fct_ns"], nan=run.result.summary.duration_ns)
+    meanwhile = (starts <= ends[flows].max()) & (ends >= starts[flows].min())
+    times = np.bincount(hops["row"], (sent * meanwhile)[hops["flow"]], len(ports["node"]))
+    at_nic = ~ports["is_switch"] | ~ports["is_switch"][ports["far_row"]]
+    slower_end = np.zeros(len(sent))
+    np.maximum.at(slower_end, hops["flow"], (at_nic * times / ports["speed_bps"])[hops["row"]])
+    return float(np.average(slower_end[flows], weights=sent[flows]))
+
+
 def _bundle(run: Run, rows: Rows) -> Bundle | None:
-    ports, hops = run.ports, run.case.survey.hops
+    ports, sent = run.ports, run.flows["delivered_bytes"]
     flows = run.case.survey.flows_through(rows)
-    sent = run.flows["delivered_bytes"]
     if not sent[flows].any():
         return None
-    at_nic = ~ports["is_switch"] | ~ports["is_switch"][ports["far_row"]]
-    ends = np.isin(hops["flow"], flows) & at_nic[hops["row"]]
-    nic_bytes = np.bincount(hops["row"][ends], sent[hops["flow"][ends]], len(at_nic))
     # Shares by what was sent, since sprayed packets do not keep to the surveyed paths.
     packets, speeds = ports["tx_data_packets"][rows], ports["speed_bps"][rows]
     times = sent[flows].sum() * packets / max(packets.sum(), 1) / speeds
     return Bundle(
         run,
         rows[np.argsort(-times, kind="stable")],
-        float((nic_bytes / ports["speed_bps"]).max()),
+        _at_the_nics(run, flows),
         float(sent[flows].sum() / speeds.sum()),
         float(times.max()),
     )
@@ -88,8 +110,7 @@ def _congested(run: Run) -> Iterator[Bundle]:
 def _oversubscribed(bundles: list[Bundle], serious: bool) -> Finding:
     worst = bundles[0]
     run, ports, row = worst.run, worst.run.ports, worst.switch_row
-    own = (ports["node"] == ports["node"][row]) & ~ports["down"]
-    down, up = (ports["speed_bps"][own & (ports["direction"] == d)].sum() for d in ("down", "up"))
+    down, up = worst.capacity("down"), worst.capacity("up")
     return finding(
         serious,
         "oversubscription",
@@ -97,7 +118,7 @@ def _oversubscribed(bundles: list[Bundle], serious: bool) -> Finding:
         f"An oversubscribed tier. {run.node_name(row).capitalize()} has {rate(down)} down and "
         f"{rate(up)} up. {under(run)}, its uplinks were the bottleneck: even spread evenly, their "
         f"traffic takes {worst.shortfall:.1f} times as long as the NICs need.",
-        f"Give each such {ports['tier'][row]} {rate(min(up * worst.shortfall, max(down, up)))} of "
+        f"Give each such {ports['tier'][row]} at least {rate(up * worst.shortfall)} of "
         "uplinks, or place jobs so that less traffic goes up.",
     )
 
@@ -116,7 +137,7 @@ def _uneven(bundles: list[Bundle], serious: bool) -> Finding:
         serious,
         "path-imbalance",
         places + [run.port_name(int(bundle.rows[0])) for bundle in bundles[1:]],
-        f"Path imbalance. {under(run)}, {len(flows):,} QPs hashed onto one of the "
+        f"Path imbalance. {under(run)}, {several(len(flows), 'QP')} hashed onto one of the "
         f"{len(worst.rows)} links {run.ports['direction'][hot]} "
         f"{'from' if hot == worst.switch_row else 'to'} {run.node_name(worst.switch_row)}. It "
         f"took {packets[0] / packets.sum():.0%} of their packets with "
@@ -135,7 +156,7 @@ def _worst_run(runs: list[list[Bundle]], measure: str, least: float) -> list[Bun
 
 
 def capacity(evidence: Evidence) -> Iterator[Finding]:
-    """The costlier of the two comes first."""
+    """Few uplinks also collide more, so an imbalance comes first only if it costs far more."""
     steady = [list(_congested(run)) for run in evidence.steady]
     tests = [list(_congested(run)) for run in evidence.stress]
     # Under ECMP some test flows always collide, so only a slow link counts there.
@@ -150,5 +171,6 @@ def capacity(evidence: Evidence) -> Iterator[Finding]:
         if bundles := own or _worst_run(in_tests, measure, least):
             cost = getattr(bundles[0], measure)
             serious = bool(own) and (cost >= SERIOUS or suffers(bundles[0].run))
-            found.append((cost, describe(bundles, serious)))
+            weight = cost if describe is _oversubscribed or bundles[0].has_a_slow_link else cost / 2
+            found.append((weight, describe(bundles, serious)))
     yield from (each for _, each in sorted(found, key=lambda pair: -pair[0]))

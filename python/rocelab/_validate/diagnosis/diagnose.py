@@ -60,15 +60,22 @@ def _outages(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def _not_the_network(failing: list[str]) -> Iterator[Finding]:
-    yield finding(
-        False,
-        "job",
-        ["the training job"],
-        f"No fault of the fabric explains {' and '.join(failing)}. That leaves the job's own "
-        "share of communication, its stragglers and its jitter.",
-        "Overlap collectives with compute, send less, or use faster links.",
-    )
+def _unexplained(evidence: Evidence, assessment: Assessment, others: bool) -> Iterator[Finding]:
+    """Says where to look when a limit is missed and no fault is to blame."""
+    rows = [row for row in assessment.grades if row["grade"] in ("warning", "critical")]
+    missed = {row["measure"]: row["grade"] == "critical" for row in rows}
+    missed |= {row["measure"]: True for row in assessment.criteria if not row["met"]}
+    if "ecn_marking_ratio" in missed:
+        yield from rate_control.marking(evidence, missed["ecn_marking_ratio"] and not others)
+    elif missed and not others:
+        yield finding(
+            any(missed.values()),
+            "job",
+            ["the training job"],
+            f"No fault of the fabric explains this: {', '.join(LABELS[name] for name in missed)}. "
+            "That leaves the job's own share of communication, its stragglers and its jitter.",
+            "Overlap collectives with compute, send less, or use faster links.",
+        )
 
 
 def diagnose(evidence: Evidence, assessment: Assessment) -> list[Finding]:
@@ -89,12 +96,6 @@ def diagnose(evidence: Evidence, assessment: Assessment) -> list[Finding]:
     found += [*losses.other_drops(evidence), *_unfinished(evidence)]
     found += [each for each in checked if each.severity != "error"]
 
-    failing = [
-        row["measure"] for row in assessment.grades if row["grade"] in ("warning", "critical")
-    ]
-    if failing and not any(each.severity == "error" for each in found):
-        if "ecn_marking_ratio" in failing:
-            found += rate_control.marking(evidence)
-        elif not found:
-            found += _not_the_network([LABELS[name] for name in failing])
+    if not any(each.severity == "error" for each in found):
+        found += _unexplained(evidence, assessment, others=bool(found))
     return sorted(found, key=lambda each: each.severity)

@@ -8,6 +8,7 @@ from ..._describe import DROP_CAUSES, size
 from ..._findings import Finding
 from ..._views.hot_spots import port_rows
 from ..run import Run
+from ..wording import several
 from .evidence import Evidence, finding, under
 
 NEAR_THE_CLIFF = 5e-5  # a fifth of the BER that IEEE 802.3 allows before RS(544,514)
@@ -46,8 +47,8 @@ def headroom(evidence: Evidence) -> Iterator[Finding]:
             "headroom",
             map(run.port_name, rows),
             f"Too little headroom. {under(run)}, {drops.sum():,.0f} lossless frames came after a "
-            f"pause and found no room, at {len(rows):,} ports. The worst has {size(has)}, and "
-            f"its link needs {size(needs[rows[0]])}.",
+            f"pause and found no room, at {several(len(rows), 'port')}. The worst has "
+            f"{size(has)}, and its link needs {size(needs[rows[0]])}.",
             f"Give it {needs[rows[0]]:.0f}B of headroom, in switch.buffer."
             if has < needs[rows[0]]
             else f"{next(checked).capitalize()}.",
@@ -89,10 +90,11 @@ def optics(evidence: Evidence) -> Iterator[Finding]:
     stands_out = (ber >= NEAR_THE_CLIFF) & (ber >= OUTLIER * np.median(ber))
     marginal = (loss * frames_if_full >= WORTH_A_WARNING) | stands_out
     one_end = (np.arange(len(far)) < far) & ~ports["down"]
-    if not (rows := _worst_first((loss + 1e-300 * ber + 1e-308) * (marginal & one_end))):
+    rows = sorted(np.flatnonzero(marginal & one_end).tolist(), key=lambda n: (-loss[n], -ber[n]))
+    if not rows:
         return
     ends = [rows[0], int(far[rows[0]])]
-    expected = sum(sign_off.link_losses(each) for each in sign_off.samples) / len(sign_off.samples)
+    expected = np.mean([sign_off.link_losses(each) for each in sign_off.samples], axis=0)
     seen = sum(each.ports["lost_frames"][marginal].sum() for each in evidence.steady)
     errors = f"a BER of up to {ber[rows[0]]:.2g} before FEC, and " if ber[rows[0]] else ""
     yield finding(
@@ -100,7 +102,7 @@ def optics(evidence: Evidence) -> Iterator[Finding]:
         "optic",
         map(run.link_name, rows),
         f"A marginal optic or cable. The worst link has {errors}a frame loss ratio of "
-        f"{loss[rows[0]]:.2g}, so the job would lose about {expected[ends].sum():,.3g} frames on "
-        f"it. {_counters(evidence, ends)}",
+        f"{loss[rows[0]]:.2g}, so the job would lose about "
+        f"{several(expected[ends].sum(), 'frame')} on it. {_counters(evidence, ends)}",
         "Clean or replace its modules and fibre. `rocelab optics --dom` grades their readings.",
     )

@@ -8,8 +8,10 @@ from ..._describe import duration
 from ..._findings import Finding
 from ..._views.hot_spots import bottlenecks, port_rows
 from ..run import Run
+from ..wording import several
 from .evidence import Evidence, finding, under
 
+DEEP = 0.5  # of the longest queue; shorter ones come of the bursts that follow a pause
 VICTIM_SLOWDOWN = 1.5
 VICTIM_PAUSED = 0.1  # of its time alone, at some port of its path
 
@@ -48,8 +50,8 @@ def storms(evidence: Evidence) -> Iterator[Finding]:
             f"A pause storm. {run.node_name(rows[0]).capitalize()} stopped receiving, and kept its "
             f"link paused for {duration(held)}"
             + (" and on" if run.result.summary.status == "pause_storm" else "")
-            + f". The pauses reached {np.count_nonzero(ports['paused_ns']):,} ports, and held up "
-            f"{len(victims):,} QPs that go elsewhere.",
+            + f". The pauses reached {several((ports['paused_ns'] > 0).sum(), 'port')}"
+            + (f", and held up {several(len(victims), 'QP')} bound elsewhere." if victims else "."),
             "Mend or reset that NIC. "
             + (
                 "The PFC watchdog did declare the storm."
@@ -62,20 +64,21 @@ def storms(evidence: Evidence) -> Iterator[Finding]:
 
 def victims(evidence: Evidence) -> Iterator[Finding]:
     for run in evidence.steady:
-        causes = bottlenecks(run.ports)
+        queues = run.ports["peak_queue_bytes"] * bottlenecks(run.ports)
+        causes = queues > DEEP * queues.max()
         if not run.result.summary.pfc_pause_frames or not causes.any():
             continue
         found, slowdown = _victims(run, causes)
         if not found:
             continue
-        root = run.port_name(int((run.ports["peak_queue_bytes"] * causes).argmax()))
+        root = run.port_name(int(queues.argmax()))
         yield finding(
             True,
             "victim-flow",
             map(run.qp_name, found),
-            f"Victim flows. {under(run)}, pauses spread from {root}, and held up {len(found):,} "
-            f"QPs that cross no bottleneck. The worst took {slowdown[found[0]]:.1f} times as long "
-            "as it would alone.",
+            f"Victim flows. {under(run)}, pauses spread from {root}, and held up "
+            f"{several(len(found), 'QP')} bound elsewhere. The worst took "
+            f"{slowdown[found[0]]:.1f} times as long as it would alone.",
             "Cut the senders' rates before PFC acts, as `rocelab tune` does, or give the bursts "
             "a priority of their own.",
         )

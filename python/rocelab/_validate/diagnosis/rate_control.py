@@ -7,6 +7,7 @@ import numpy as np
 from ... import _core
 from ..._describe import duration, size
 from ..._findings import Finding
+from ..._tune.space import dcqcn_kind
 from ..._views.hot_spots import bottlenecks
 from ..buffers import Reaction
 from ..run import Run
@@ -17,8 +18,8 @@ QPS_NAMED = 4
 
 
 def _longest_queue(run: Run) -> int:
-    queues = run.ports["peak_queue_bytes"]
-    return int((queues * (1 + queues.max() * 1.0 * bottlenecks(run.ports))).argmax())
+    """Of the bottlenecks, if there are any."""
+    return int(np.lexsort((run.ports["peak_queue_bytes"], bottlenecks(run.ports)))[-1])
 
 
 def _places(run: Run) -> list[str]:
@@ -42,6 +43,8 @@ def _why_absent(run: Run) -> str:
 
 
 def _why_slow(own: Reaction, usual: Reaction) -> str:
+    if not dcqcn_kind(own.run.case.job().core.nic.cc):
+        return "Make the controller cut sooner, by its settings in [nic], or use DCQCN."
     first, usual_first = own.first_cut_ns or 0, usual.first_cut_ns or 0
     if 2e9 * own.run.case.job().core.nic.cnp_delay >= first:
         return "Most of the wait is for CNPs: shorten nic.cnp_delay, or use switch.ecn.fast_cnp."
@@ -89,11 +92,11 @@ def too_slow_for_the_traffic(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def marking(evidence: Evidence) -> Iterator[Finding]:
+def marking(evidence: Evidence, serious: bool) -> Iterator[Finding]:
     run = max(evidence.steady, key=lambda run: run.result.summary.ecn_marking_ratio)
     row = int(run.ports["ecn_marks"].argmax())
     yield finding(
-        False,
+        serious,
         "congestion",
         [run.port_name(row)],
         f"Congestion. {under(run)}, more was sent to this port than it can take, and it marked "

@@ -63,6 +63,7 @@ def page(record: Record, design: Result, exports: Mapping[str, str]) -> str:
         record,
         record=record,
         words=wording,
+        missed=wording.missed(record),
         plots=pictures,
         kinds_of_path=kinds,
         slow_paths=slow[:SLOWEST_SHOWN],

@@ -45,13 +45,13 @@ def _paths(axes: Axes, baseline: Record) -> None:
     for n, via in enumerate(dict.fromkeys(path["via"] for path in answered)):
         points = [(p["round_trip_ns"], p["goodput_bps"]) for p in answered if p["via"] == via]
         x, y = np.array(points).T
-        style = {"color": LINES[n % len(LINES)], "marker": MARKERS[n % len(MARKERS)]}
-        axes.plot(x / 1e3, y / 1e9, linestyle="", alpha=0.6, label=f"{via} ({len(x):,})", **style)
+        colour, marker = LINES[n % len(LINES)], MARKERS[n % len(MARKERS)]
+        axes.plot(x / 1e3, y / 1e9, marker, color=colour, alpha=0.6, label=f"{via} ({len(x):,})")
     axes.set(title="Each path, alone", xlabel="round trip (µs)", ylabel="goodput (Gb/s)")
     axes.set_xlim(0, 1.1 * max(axes.dataLim.x1, 1))
     _from_zero(axes, 1)
     if answered:
-        axes.legend(title="via", fontsize="small", title_fontsize="small")
+        axes.legend(loc="lower left", title="via", fontsize="small", title_fontsize="small")
 
 
 def baseline_plot(baseline: Record) -> str:
