@@ -11,6 +11,7 @@ import fluid_solver
 import kernels
 import peers
 import scale
+import sign_off
 from measure import CASES, ROCELAB, Targets, median_of, print_table
 
 
@@ -40,6 +41,8 @@ def main() -> int:
     print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
     print_table(collectives.SPEED_HEADER, collectives.speed(targets))
     print_table(collectives.ERROR_HEADER, collectives.errors(targets))
+    print_table(sign_off.SPEED_HEADER, sign_off.speed(targets))
+    print_table(sign_off.GAIN_HEADER, sign_off.gains(targets))
     kernels.print_tables(targets)
     if options.ns3:
         print_table(peers.HEADER, peers.against_ns3(options.ns3.resolve(), options.cases, targets))

@@ -1,4 +1,4 @@
-"""A 400G incast with and without DCQCN. Usage: demo.py [OUTPUT_FOLDER]"""
+"""A 400G incast with and without DCQCN, and a small report. Usage: demo.py [OUTPUT_FOLDER]"""
 
 import sys
 from pathlib import Path
@@ -32,7 +32,12 @@ def main(folder: Path) -> None:
         print(f"== {name}\n{result}\n")
     folder.mkdir(parents=True, exist_ok=True)
     compare(results).savefig(folder / "incast.png")
-    print(f"Plot: {folder / 'incast.png'}")
+
+    fabric = rocelab.load(Path(__file__).with_name("faults") / "oversubscription.toml")
+    validation = rocelab.validate(fabric, effort=0.2)
+    validation.save(folder)
+    print(f"== A fabric with too few uplinks\n{validation}\n")
+    print(f"Plot:   {folder / 'incast.png'}\nReport: {folder / 'report.html'}")
 
 
 if __name__ == "__main__":

@@ -48,9 +48,10 @@ def test_the_plot_shows_the_queue(result):
     assert queues.lines[0].get_ydata().max() == result.queue_series.queue_bytes.max() / 1e6
 
 
-def test_the_demo_prints_both_runs_and_writes_a_plot(examples, tmp_path):
+def test_the_demo_prints_both_runs_and_writes_a_plot_and_a_report(examples, tmp_path):
     text = subprocess.check_output([sys.executable, examples / "demo.py", tmp_path], text=True)
     without, with_dcqcn = text.split("== DCQCN")
     assert " 0 CNPs" in without
     assert " 0 pauses" in with_dcqcn
+    assert "An oversubscribed tier" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "incast.png").read_bytes().startswith(b"\x89PNG")

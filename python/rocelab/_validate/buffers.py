@@ -10,6 +10,7 @@ from .._spec.scenario import Sampling
 from .._study.case import Case
 from .._study.layout import Layout
 from .._study.runner import Runner
+from .._tune.space import dcqcn_kind
 from .run import Run, run_all
 
 FAN_INS = (1, 2, 4, 8, 16, 32, 64)
@@ -97,14 +98,15 @@ def _lasting_incasts(layout: Layout, round_trip: float) -> tuple[Case, Case]:
     stop = REACTION_SECONDS + REACTION_ROUND_TRIPS * round_trip
     sampling = Sampling(interval=stop / 2000, samples=4000, ports=1)
     own = layout.burst(REACTION_SENDERS, layout.bytes_in(2 * stop), stop=stop, sampling=sampling)
-    # From the fabric alone, since files that a scenario names bring settings of their own.
+    kind = dcqcn_kind(own.job().core.nic.cc) or ConnectxDcqcn
+    # Spelt out, since files that a scenario names bring settings of their own.
     usual = own.changed(
         {
             "fitted": None,
             "switch.ecn": {"enabled": True, "by_speed": {}, "priorities": range(8)},
             "nic.connectx": None,
             "nic.cc": "dcqcn",
-            "nic.dcqcn": ConnectxDcqcn()._values(),
+            "nic.dcqcn": kind()._values(),
             "nic.cnp_delay": 0,
         }
     )

@@ -1,8 +1,10 @@
 """Frames that are lost: to too little headroom, to bit errors, or in a lossy queue."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._describe import DROP_CAUSES, size
 from ..._findings import Finding
@@ -16,23 +18,27 @@ OUTLIER = 10  # times the fabric's usual BER
 WORTH_A_WARNING = 0.05  # frames lost in the whole job, were the link full throughout
 
 
-def _worst_first(values: np.ndarray) -> list[int]:
+def _worst_first(values: NDArray[Any]) -> list[int]:
     rows = np.flatnonzero(values > 0)
     return list(rows[np.argsort(-values[rows], kind="stable")].tolist())
 
 
-def _drops(run: Run, cause: str) -> np.ndarray:
+def _drops(run: Run, cause: str) -> NDArray[Any]:
     """At each port."""
     table = run.result._columns("drops")
     frames = np.where(table["cause"] == cause, table["frames"], 0)
     return np.bincount(port_rows(run.ports, table), frames, len(run.ports["node"]))
 
 
-def _is_short(run: Run, evidence: Evidence) -> np.ndarray:
+def _pool_remedy(evidence: Evidence) -> str | None:
+    remedies = (each.remedy for each in evidence.check.findings)
+    return next((remedy for remedy in remedies if "shared_headroom" in remedy), None)
+
+
+def _is_short(run: Run, evidence: Evidence) -> NDArray[np.bool_]:
     """With enough of its own, a port still drops if a pool that it shares runs dry."""
     short = run.ports["headroom_bytes"] < run.ports["headroom_needed_bytes"]
-    pooled = not short.any() and any(each.topic == "headroom" for each in evidence.check.findings)
-    return np.asarray(short | pooled)
+    return np.asarray(short | bool(_pool_remedy(evidence)))
 
 
 def headroom(evidence: Evidence) -> Iterator[Finding]:
@@ -40,18 +46,21 @@ def headroom(evidence: Evidence) -> Iterator[Finding]:
         drops = _drops(run, "no_headroom") * _is_short(run, evidence)
         if not (rows := _worst_first(drops)):
             continue
-        has, needs = run.ports["headroom_bytes"][rows[0]], run.ports["headroom_needed_bytes"]
-        checked = (each.remedy for each in evidence.check.findings if each.topic == "headroom")
+        has, needs = (
+            run.ports[name][rows[0]] for name in ("headroom_bytes", "headroom_needed_bytes")
+        )
+        cause = f"The worst has {size(has)}, and its link needs {size(needs)}."
+        remedy = f"Give it {needs:.0f}B of headroom, in switch.buffer."
+        if pool := _pool_remedy(evidence):
+            cause = "They share a pool that cannot hold what all of them need at once."
+            remedy = f"Enlarge the pool: {pool}."
         yield finding(
             True,
             "headroom",
             map(run.port_name, rows),
             f"Too little headroom. {under(run)}, {drops.sum():,.0f} lossless frames came after a "
-            f"pause and found no room, at {several(len(rows), 'port')}. The worst has "
-            f"{size(has)}, and its link needs {size(needs[rows[0]])}.",
-            f"Give it {needs[rows[0]]:.0f}B of headroom, in switch.buffer."
-            if has < needs[rows[0]]
-            else f"{next(checked).capitalize()}.",
+            f"pause and found no room, at {several(len(rows), 'port')}. {cause}",
+            remedy,
         )
         return
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._describe import duration
 from ..._findings import Finding
@@ -16,7 +17,7 @@ VICTIM_SLOWDOWN = 1.5
 VICTIM_PAUSED = 0.1  # of its time alone, at some port of its path
 
 
-def _victims(run: Run, causes: np.ndarray) -> tuple[list[int], np.ndarray]:
+def _victims(run: Run, causes: NDArray[np.bool_]) -> tuple[list[int], NDArray[np.float64]]:
     """Slowed QPs that met pauses but none of the ports that caused them, and all QPs' slowdowns."""
     flows, hops = run.flows, run.case.survey.hops
     paused = np.zeros(len(flows["src"]))
