@@ -19,8 +19,9 @@ struct SurveyedPort {
     bool down = false;
     double speed = 0;
     double latency = 0;
-    double ber = 0;  // at its worst, as is the next
-    double frame_loss_ratio = 0;
+    double ber = 0;               // at its worst
+    double frame_loss_ratio = 0;  // its mean over time
+    double worst_loss_ratio = 0;
     double kmin = 0;
     double kmax = 0;
     double pmax = 0;
@@ -34,16 +35,23 @@ struct SurveyedHop {
     std::size_t port_row;
 };
 
-void survey_link(const Link& link, Bytes frame, SurveyedPort& row) {
+void survey_link(const Link& link, Bytes frame, Time until, SurveyedPort& row) {
     const Phy::Params& phy = link.phy.params();
     row.speed = link.speed.value();
     row.latency = link.latency().value();
-    row.ber = phy.ber_over_time.empty()
-                  ? phy.errors.ber
-                  : std::ranges::max(phy.ber_over_time, {}, &Phy::BerPoint::ber).ber;
+    row.ber = phy.ber_over_time.empty() ? phy.errors.ber : phy.ber_over_time.front().ber;
+    for (const Phy::BerPoint& point : phy.ber_over_time) {
+        if (point.time <= until) row.ber = std::max(row.ber, point.ber);
+    }
     const PhyLoss loss(link.phy, link.speed, link.loss);
-    for (Picoseconds now{}; now != never; now = loss.next_change(now))
-        row.frame_loss_ratio = std::max(row.frame_loss_ratio, loss.loss_ratio(now, frame));
+    const Picoseconds end = to_picoseconds(until);
+    for (Picoseconds now{}; now < end;) {
+        const Picoseconds next = std::min(loss.next_change(now), end);
+        const double ratio = loss.loss_ratio(now, frame);
+        row.frame_loss_ratio += ratio * to_time(next - now).value() / until.value();
+        row.worst_loss_ratio = std::max(row.worst_loss_ratio, ratio);
+        now = next;
+    }
 }
 
 void survey_switch(const detail::Plan& plan, NodeId node, std::vector<SurveyedPort>& rows) {
@@ -63,7 +71,7 @@ void survey_switch(const detail::Plan& plan, NodeId node, std::vector<SurveyedPo
     }
 }
 
-py::dict surveyed_ports(const detail::Plan& plan, const detail::Outages& outages) {
+py::dict surveyed_ports(const detail::Plan& plan, const detail::Outages& outages, Time until) {
     const Topology& topology = plan.topology();
     std::vector<SurveyedPort> rows;
     for (const detail::PortEnd& end : plan.ports().all()) {
@@ -75,7 +83,7 @@ py::dict surveyed_ports(const detail::Plan& plan, const detail::Outages& outages
              .is_switch = topology.is_switch(end.node),
              .inside_server = topology.is_scale_up(end.node) || topology.is_scale_up(end.peer),
              .down = outages.is_down(end)});
-        survey_link(plan.link(end), plan.largest_frame(), rows.back());
+        survey_link(plan.link(end), plan.largest_frame(), until, rows.back());
     }
     for (NodeId node = 0; node < topology.nodes(); ++node) {
         if (topology.is_switch(node) && !plan.ports().of(node).empty())
@@ -94,6 +102,7 @@ py::dict surveyed_ports(const detail::Plan& plan, const detail::Outages& outages
         .add("latency_s", &Row::latency)
         .add("ber", &Row::ber)
         .add("frame_loss_ratio", &Row::frame_loss_ratio)
+        .add("worst_loss_ratio", &Row::worst_loss_ratio)
         .add("kmin_bytes", &Row::kmin)
         .add("kmax_bytes", &Row::kmax)
         .add("pmax", &Row::pmax)
@@ -139,11 +148,12 @@ py::dict surveyed_hops(const detail::Plan& plan, const detail::Outages& outages)
 }
 
 /// The ports, the flows, and the ports that each flow leaves by under ECMP, all as at time 0.
-py::tuple survey(const Scenario& scenario, std::uint64_t seed) {
+/// Links' errors are those up to `until`.
+py::tuple survey(const Scenario& scenario, std::uint64_t seed, Time until) {
     const detail::Plan plan(scenario, seed);
     detail::Outages outages(scenario, plan.ports());
     if (outages.due() == Picoseconds{}) outages.advance(plan.ports());
-    return py::make_tuple(surveyed_ports(plan, outages), surveyed_flows(plan),
+    return py::make_tuple(surveyed_ports(plan, outages, until), surveyed_flows(plan),
                           surveyed_hops(plan, outages));
 }
 

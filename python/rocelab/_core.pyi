@@ -166,7 +166,9 @@ def check(
 _Columns = dict[str, NDArray[Any]]
 
 def scale_traffic(scenario: Scenario, sizes: float, times: float, /) -> None: ...
-def survey(scenario: Scenario, seed: int, /) -> tuple[_Columns, _Columns, _Columns]: ...
+def survey(
+    scenario: Scenario, seed: int, until: float, /
+) -> tuple[_Columns, _Columns, _Columns]: ...
 
 class Result:
     warnings: list[str]

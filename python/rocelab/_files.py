@@ -77,7 +77,11 @@ def replacing(directory: Path) -> Iterator[Path]:
         directory.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=directory, prefix=".rocelab-") as scratch:
             yield Path(scratch)
-            for file in sorted(Path(scratch).iterdir()):
+            files = sorted(Path(scratch).iterdir())
+            for file in files:
+                if (directory / file.name).is_dir():
+                    raise InputError(f"cannot write {directory / file.name}: it is a folder")
+            for file in files:
                 file.replace(directory / file.name)
     except OSError as error:
         raise InputError(f"cannot write to {directory}: {error.strerror}") from None

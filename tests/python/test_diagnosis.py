@@ -91,8 +91,13 @@ FAULTY = {
         ("optic", "host 3 port 1", "frame loss ratio of 1"),
     ),
     "victim": (
-        fabric([INCAST, {"kind": "flow", "src": 0, "dst": 13, "size": "20MB"}]),
-        ("victim-flow", "QP 12, from host 0 to host 13", "from leaf 19 port 4, to host 15"),
+        fabric(
+            [
+                INCAST | {"size": "30MB", "flows_per_sender": 2},
+                {"kind": "flow", "src": 1, "dst": 13, "size": "2MB", "start": "150us"},
+            ]
+        ),
+        ("victim-flow", "QP 24, from host 1 to host 13", "from leaf 19 port 4, to host 15"),
     ),
     "endless storm": (
         fabric(ALL_TO_ALL, faults={"kind": "pause-storm", "host": 3}),
@@ -110,6 +115,10 @@ FAULTY = {
         fabric(INCAST, nic={"qos": {"hosts": [2], "pfc": [4], "willing": False}}),
         ("dcbx", "host 2", "ignores"),
     ),
+    "a NIC at 100G": (
+        fabric(RING | {"size": "32MiB"}, {"changes": [{"a": 5, "b": 17, "speed": "100G"}]}),
+        ("slow-link", "host 5 port 1", "runs at 100 Gbps"),
+    ),
     "lossy RoCE": (
         fabric(INCAST, switch={"pfc": {"priorities": []}}),
         ("drops", "to host 15", "queue full"),
@@ -124,6 +133,12 @@ def test_other_forms_of_a_fault_are_named_with_their_place_and_cause(name):
     assert first.topic == topic
     assert place in first.places[0]
     assert words in f"{first.cause} {first.remedy}"
+
+
+def test_qps_that_ended_before_the_pauses_are_no_victims():
+    early = {"kind": "flow", "src": 0, "dst": 13, "size": "100KB"}
+    validation = validate(fabric([early, early, INCAST | {"start": "5ms"}]))
+    assert [finding.topic for finding in validation.findings] == ["rate-reduction"]
 
 
 def test_a_straggler_is_not_blamed_on_the_fabric():

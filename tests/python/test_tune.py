@@ -155,7 +155,17 @@ def test_a_failed_save_leaves_the_old_files(tuning, tmp_path):
     old = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(rocelab.InputError, match="device is '-d'"):
         tuning.save(tmp_path, device="-d")
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == old
+    (tmp_path / "tuning.json").unlink()
+    (tmp_path / "tuning.json").mkdir()
+    with pytest.raises(rocelab.InputError, match=r"tuning\.json: it is a folder"):
+        tuning.save(tmp_path, device="mlx5_1")
+    assert (tmp_path / "mlxconfig.sh").read_bytes() == old[tmp_path / "mlxconfig.sh"]
+
+
+def test_traffic_that_does_not_finish_is_given_no_jct(cli, write):
+    done = cli("tune", write("cut.toml", INCAST + 'stop = "200us"'), "--effort", 0.05)
+    assert (done.status, "did not finish" in done.err) == (1, True)
+    assert "Design load     does not finish" in done.out
 
 
 @pytest.mark.parametrize(

@@ -107,11 +107,61 @@ def test_a_passing_fault_counts_once_and_a_late_one_not_at_all(examples):
     found = rocelab.validate(storm, **QUICK)._record
     refresh = 0.5 * 65535 * 512 / 400e9
     per_minute = by_measure(found["grades"])["pause_frames_per_minute"]["value"]
-    # The stuck NIC repeats its pause throughout, and so does the switch to its one sender.
-    assert 20e-3 / refresh < 240 * per_minute <= 2 * 20e-3 / refresh
+    # The stuck NIC repeats its pause throughout, and the switches on the way from its sender may.
+    assert 20e-3 / refresh < 240 * per_minute <= 4 * 20e-3 / refresh
     early = rocelab.validate(storm, duration="5min", **QUICK)
     assert early.verdict == "passed"
     assert early.warnings == ["faults[0] starts after the sign-off has ended, and is left out"]
+
+
+def test_flaps_strike_in_mid_transfer_and_only_while_the_job_lasts(healthy):
+    flap = {"kind": "link-flap", "a": 0, "b": 16, "start": "1ms", "up": "990ms", "count": 1000}
+    validation = rocelab.validate(healthy.replace({"faults": [flap]}), duration="100s", **QUICK)
+    (event,) = validation._record["sign_off"]["events"]
+    assert (event["times"], validation.findings[0].topic) == (100, "outage")
+    assert event["added"]["duration_ns"] == pytest.approx(100 * 67e6, rel=0.05)
+    utilisation = validation.sign_off.set_index("measure").value["gpu_utilisation"]
+    assert utilisation == pytest.approx(0.917 * (1 - 0.067), rel=0.01)
+
+
+def test_a_long_outage_costs_its_detour_and_a_lost_leaf_ends_the_job(healthy):
+    spread = healthy.replace({"traffic.0.placement": "spread", "switch.balancing": "spray"})
+    down = [{"kind": "switch-restart", "node": 20, "start": "1h", "duration": "2h"}]
+    times = [
+        rocelab.simulate(spread.replace({"traffic.0.iterations": 1, "faults": f})).summary.jct_ns
+        for f in ([], [{"kind": "switch-restart", "node": 20}])
+    ]
+    found = rocelab.validate(spread.replace({"faults": down}), **QUICK)._record["sign_off"]
+    lost = 7200e9 * (1 - times[0] / times[1])
+    assert found["events"][0]["added"]["duration_ns"] == pytest.approx(lost, rel=0.01)
+
+    leaf = rocelab.validate(healthy.replace({"faults": [down[0] | {"node": 16}]}), **QUICK)
+    assert leaf.grades.value[0] == pytest.approx(0.917 / 4, rel=0.01)
+
+
+def test_a_ber_counts_only_while_it_lasts(healthy):
+    def lost(start):
+        ber = [["0s", 1e-9], [f"{start}h", 1e-9], [f"{start}h", 6e-4]]
+        scenario = healthy.replace({"fabric.changes": [{"a": 3, "b": 16, "ber": ber}]})
+        return rocelab.validate(scenario, **QUICK).sign_off.value[1]
+
+    assert lost(1) == pytest.approx(3 * lost(3), rel=0.001)
+    assert lost(5) < 1e-6 < 1000 < lost(3)
+
+
+def test_a_burst_beside_the_job_keeps_its_share(healthy):
+    burst = {"kind": "incast", "senders": 8, "size": "8MB", "start": "300ms"}
+    longer = healthy.replace({"traffic.0.iterations": 40})
+    both = longer.replace({"traffic": [*longer.traffic, burst]})
+    marking = rocelab.validate(both, **QUICK).grades.value.iloc[-1]
+    assert marking == pytest.approx(rocelab.simulate(both).summary.ecn_marking_ratio, rel=0.3)
+
+
+def test_hosts_out_of_reach_are_left_out_with_a_warning():
+    links = [{"a": host, "b": 5 + host // 3} for host in range(5)]
+    islands = rocelab.Scenario(fabric=rocelab.CustomFabric(hosts=5, switches=2, links=links))
+    validation = rocelab.validate(islands, **QUICK)
+    assert validation.warnings == ["test traffic leaves out 2 hosts that the rest cannot reach"]
 
 
 def test_the_interval_holds_one_more_run_95_times_in_100():
@@ -166,7 +216,7 @@ def test_tuned_settings_get_a_sign_off_of_their_own():
     validation = rocelab.validate(incast, effort=0.1, progress=False)
     before, after = (
         by_measure(each["grades"])["pause_frames_per_minute"]
-        for each in (validation._record, validation._record["tuned"])
+        for each in (validation._record, validation._record["when_tuned"])
     )
     assert (validation.verdict, before["grade"], after["grade"]) == (
         "failed",

@@ -21,4 +21,5 @@ def main(options: argparse.Namespace) -> int:
     files = "Files", str(options.out or "none written; use --out DIR")
     terminal.show(tuning._record(), [*describe(tuning), files], as_json=options.json)
     design = tuning._outcome.after[0]
-    return int(tuning.status == "kept" and design.pfc_pause_frames + design.drops > 0)
+    suffers = tuning.status == "kept" and design.pfc_pause_frames + design.drops > 0
+    return int(suffers or design.completed < 1)

@@ -12,6 +12,7 @@ from .._job import Job
 from .._spec.base import S
 from .._spec.jobs import Ranks
 from .._spec.scenario import Scenario
+from .._spec.traffic import Traffic
 from .survey import Survey
 
 MOST_LOSS_FOR_FLUID = 0.01  # on a link; it would refuse a path of them only in mid-run
@@ -33,6 +34,17 @@ def jobs_of(scenario: Scenario) -> list[Ranks]:
 
 def iterations_of(scenario: Scenario) -> int:
     return max((job.iterations or 1 for job in jobs_of(scenario)), default=1)
+
+
+def _repeated(traffic: Traffic, share: float) -> Traffic:
+    changes = {}
+    if isinstance(traffic, Ranks):
+        changes["iterations"] = math.ceil(round(share * (traffic.iterations or 1), 6))
+    if share < 1:
+        for name in traffic._given & {"start", "duration", "flows"}:
+            shorter = share * getattr(traffic, name)
+            changes[name] = math.ceil(shorter) if name == "flows" else shorter
+    return amended(traffic, **changes) if changes else traffic
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,7 @@ class Case:
 
     @cached_property
     def suits_fluid(self) -> bool:
-        if self.survey.ports["frame_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
+        if self.survey.ports["worst_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
             return False
         try:
             _core.start(self.job().core, True, self.seed, 1)
@@ -83,23 +95,22 @@ class Case:
         return self.but(scenario=variation)
 
     def repeated(self, iterations: int) -> "Case":
-        """Its jobs keep the ratio of their iterations, and the one with most has this many."""
+        """The job with most has this many, and the others keep their ratio to it.
+
+        With fewer than before, the rest of the traffic moves up so that it still meets them.
+        """
         if not jobs_of(self.scenario):
             return self
         share = iterations / iterations_of(self.scenario)
-        return self.having(
-            traffic=[
-                amended(each, iterations=math.ceil(round(share * (each.iterations or 1), 6)))
-                if isinstance(each, Ranks)
-                else each
-                for each in self.scenario.traffic or ()
-            ]
-        )
+        return self.having(traffic=[_repeated(each, share) for each in self.scenario.traffic or ()])
+
+    def scaled_to(self, hops: float) -> "Case":
+        return self.but(scale=self.scale * float(f"{hops / self.survey.packet_hops:.2g}"))
 
     def within(self, budget: float, most_iterations: int) -> "Case":
         """With fewer iterations, and if one is still too much, scaled down."""
         once = self.repeated(1)
         room = budget / max(once.survey.packet_hops, 1)
         if room < 1:
-            return once.but(scale=self.scale * float(f"{room:.2g}"))
+            return once.scaled_to(budget)
         return self.repeated(min(int(room), most_iterations, iterations_of(self.scenario)))

@@ -1,22 +1,20 @@
-"""A scenario's faults, sorted into the state of the fabric and passing events."""
+"""A scenario's faults, sorted into the state of the fabric and events."""
 
 from .._spec.faults import Fault, LinkDown, SwitchRestart
-from .case import Case, amended
-
-LASTING_SECONDS = 60
+from .case import Case
 
 
-def is_lasting(fault: Fault) -> bool:
-    is_outage = isinstance(fault, LinkDown | SwitchRestart)
-    return is_outage and float(getattr(fault, "duration", None) or "inf") >= LASTING_SECONDS
+def is_state(fault: Fault) -> bool:
+    """Down from the start, and for good."""
+    return (
+        isinstance(fault, LinkDown | SwitchRestart) and not fault.start and fault.duration is None
+    )
 
 
 def settled(case: Case) -> Case:
-    """What goes down for long is down throughout, and the other faults are left out."""
-    if not case.scenario.faults:
-        return case
-    lasting = filter(is_lasting, case.scenario.faults)
-    return case.having(faults=[amended(fault, start=0, duration=None) for fault in lasting])
+    """Without its events."""
+    faults = case.scenario.faults
+    return case.having(faults=[*filter(is_state, faults)]) if faults else case
 
 
 def with_fault(case: Case, fault: Fault) -> Case:

@@ -4,10 +4,29 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 from .._core import InputError, longest_time
+from .._files import at_place
+from .._result import Columns
 from .._spec.traffic import Incast
 from .case import Case
+from .survey import Rows
+
+USUAL_PRIORITY = 3
+
+
+def _largest_island(ports: Columns, nics: Rows) -> Rows:
+    """Of the hosts that reach each other by these NICs. Hosts forward nothing."""
+    between = ports["is_switch"] & ports["is_switch"][ports["far_row"]] & ~ports["down"]
+    rows = np.union1d(np.flatnonzero(between), nics)
+    nodes = int(ports["node"].max(initial=0)) + 1
+    links = coo_matrix(
+        (np.ones(len(rows)), (ports["node"][rows], ports["peer"][rows])), (nodes, nodes)
+    )
+    island = connected_components(links, directed=False)[1][ports["node"][nics]]
+    return np.asarray(nics[island == np.bincount(island, minlength=1).argmax()])
 
 
 class Layout:
@@ -17,10 +36,13 @@ class Layout:
         self.case = case
         self.ports = ports = case.survey.ports
         nics = np.flatnonzero(~ports["is_switch"] & ~ports["inside_server"] & ~ports["down"])
-        hosts, first = np.unique(ports["node"][nics], return_index=True)
-        if len(hosts) < 2:
-            raise InputError("the fabric needs two hosts whose links are up")
-        self.nic_row = dict(zip(hosts.tolist(), nics[first].tolist(), strict=True))
+        _, first = np.unique(ports["node"][nics], return_index=True)
+        nics = _largest_island(ports, nics[first])
+        if len(nics) < 2:
+            with at_place(case.scenario._source):
+                raise InputError("the fabric needs two hosts that can reach each other")
+        self.nic_row = dict(zip(ports["node"][nics].tolist(), nics.tolist(), strict=True))
+        self.hosts_left_out = len(np.unique(ports["node"][~ports["is_switch"]])) - len(nics)
         self.hosts = list(self.nic_row)
         self.line_rate = float(np.median(ports["speed_bps"][nics]))
         self.slowest_nic = float(ports["speed_bps"][nics].min())
@@ -31,7 +53,7 @@ class Layout:
         self._server = dict(zip(ports["node"][inside], ports["peer"][inside], strict=True))
         self.mtu = float(case.job().core.nic.mtu)
         flows = case.survey.flows
-        self.priority = 3
+        self.priority = USUAL_PRIORITY
         if len(flows["priority"]):
             self.priority = int(np.bincount(flows["priority"], flows["size_bytes"]).argmax())
 

@@ -19,12 +19,15 @@ HOPS_FOR_A_SHARED_HOP = 1 / 8
 class Survey:
     """`ports` has the rows of a result's table of that name, and so has `flows`.
 
-    `hops` has each flow's ports in order, as `flow` and `row`, under ECMP.
+    `hops` has each flow's ports in order, as `flow` and `row`, under ECMP. Links' errors are
+    those up to `until`.
     """
 
-    def __init__(self, job: Job, seed: int) -> None:
+    def __init__(self, job: Job, seed: int, until: float = _core.longest_time) -> None:
         with at_place(job.source):
-            self.ports, self.flows, self.hops = _core.survey(job.core, seed)
+            self.ports, self.flows, self.hops = _core.survey(
+                job.core, seed, min(until, _core.longest_time)
+            )
 
     @cached_property
     def packet_hops(self) -> float:
@@ -41,6 +44,12 @@ class Survey:
         stepped = self.flows["packets"][flow][np.isin(flow, flow[shared])].sum()
         messages = self.flows["messages"].sum()
         return float(HOPS_FOR_A_SHARED_HOP * stepped + HOPS_FOR_A_MESSAGE * messages)
+
+    @cached_property
+    def round_trip(self) -> float:
+        """The longest flight of any flow, there and back."""
+        one_way = np.bincount(self.hops["flow"], self.ports["latency_s"][self.hops["row"]])
+        return 2 * float(one_way.max(initial=0))
 
     def flows_through(self, rows: Rows) -> Rows:
         return np.unique(self.hops["flow"][np.isin(self.hops["row"], rows)])

@@ -12,6 +12,7 @@ from .trials import Workload, score, try_out
 CONFIRMED_IN_TURN = 2
 MOST_SLOWDOWN = 1.05
 MOST_SLOWDOWN_OF_A_GUARD = 1.10
+MOST_SLOWDOWN_FOR_NO_PAUSES = 1.25
 LEAST_GAIN = 0.02  # of the score; less is not worth a change to a fabric
 
 
@@ -40,14 +41,23 @@ def ranked(
     return [finalists[index] for index in sorted(range(len(finalists)), key=scores.__getitem__)]
 
 
+def _allowed(is_guard: bool, after: Figures, before: Figures) -> float:
+    """PFC alone keeps a link full, so no rate control that ends its pauses can match it."""
+    if not is_guard:
+        return MOST_SLOWDOWN
+    ends_pauses = before.pfc_pause_frames > max(10 * after.pfc_pause_frames, FEW)
+    return MOST_SLOWDOWN_FOR_NO_PAUSES if ends_pauses else MOST_SLOWDOWN_OF_A_GUARD
+
+
 def objection(
     workloads: Sequence[Workload], figures: Sequence[Figures], baseline: Sequence[Figures]
 ) -> str | None:
     each = list(zip(workloads, figures, baseline, strict=True))
     for (name, _, _, is_guard), after, before in each:
-        slowdown = after.slowdown(before)
-        if slowdown > (MOST_SLOWDOWN_OF_A_GUARD if is_guard else MOST_SLOWDOWN):
+        if (slowdown := after.slowdown(before)) > _allowed(is_guard, after, before):
             return f"starved throughput ({name}: {slowdown - 1:.0%} longer)"
+        if after.completed < before.completed:
+            return f"left traffic unfinished ({name})"
         if after.drops > before.drops:
             return f"dropped more ({name}: {after.drops:,.0f} frames for {before.drops:,.0f})"
         if (now := after.pfc_pause_frames) > (was := before.pfc_pause_frames) + FEW:

@@ -3,28 +3,41 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 from .._connectx import write
 from .._connectx.registers import Units
 from .._core import InputError
 from .._sonic.export import Tables, tables_of
 from .._spec.scenario import Scenario
 from .._spec.toml import toml_text
+from .._study.case import Case
+from .._study.layout import USUAL_PRIORITY
 
 FILES = ("tuned.toml", "sonic.json", "mlxconfig.sh")
 USUAL_DEVICE = "mlx5_0"
 
 
 def sonic_ecn(scenario: Scenario) -> Tables:
-    """Only the marking of the lossless queues, so that loading it changes nothing else."""
-    tables = tables_of(scenario._job(), None)
-    marking = {key: row for key, row in tables["QUEUE"].items() if "wred_profile" in row}
-    lossless = [
-        key
-        for key in marking
-        if tables["BUFFER_QUEUE"][key]["profile"] == "egress_lossless_profile"
-    ]
-    queues = {key: {"wred_profile": marking[key]["wred_profile"]} for key in lossless or marking}
-    return {"WRED_PROFILE": tables.get("WRED_PROFILE", {}), "QUEUE": queues}
+    """A WRED profile for each speed, and the first switch's queues that carry the traffic."""
+    case = Case(scenario)
+    ports, job = case.survey.ports, case.job()
+    priorities = {*case.survey.flows["priority"].tolist()} or {USUAL_PRIORITY}
+    outside = ports["is_switch"] & ~ports["inside_server"]
+    _, first = np.unique(ports["speed_bps"][outside], return_index=True)
+    nodes = np.unique(ports["node"][outside][first]).tolist()
+    exported: Tables = {"WRED_PROFILE": {}, "QUEUE": {}}
+    for node in nodes:
+        tables = tables_of(job, node)
+        for port, maps in tables["PORT_QOS_MAP"].items():
+            queue_of = tables["TC_TO_QUEUE_MAP"][maps["tc_to_queue_map"]]
+            name = f"roce_{tables['PORT'][port]['speed']}"
+            for key in sorted(f"{port}|{queue_of[str(priority)]}" for priority in priorities):
+                if profile := tables["QUEUE"][key].get("wred_profile"):
+                    exported["WRED_PROFILE"][name] = tables["WRED_PROFILE"][profile]
+                    if node == nodes[0]:
+                        exported["QUEUE"][key] = {"wred_profile": name}
+    return exported
 
 
 def mlxconfig_script(scenario: Scenario, device: str) -> str:

@@ -31,6 +31,7 @@ class Figures:
     pfc_pause_frames: float
     ecn_marking_ratio: float
     drops: float
+    completed: float  # the share of the runs
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Figures":
@@ -74,7 +75,11 @@ def _times(result: Result) -> dict[str, float]:
     duration = max(summary.duration_ns, 1)
     if summary.status != "completed":
         duration *= result._columns("flows")["size_bytes"].sum() / max(summary.bytes_delivered, 1)
-    return {"duration_ns": float(duration), "jct_ns": float(summary.jct_ns or duration)}
+    return {
+        "duration_ns": float(duration),
+        "jct_ns": float(summary.jct_ns or duration),
+        "completed": summary.status == "completed",
+    }
 
 
 def _growth(count: float, before: float) -> float:

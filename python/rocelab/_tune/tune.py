@@ -8,10 +8,10 @@ from .._files import at_place
 from .._simulate import checked_seed, require_scenario
 from .._spec.scenario import Scenario
 from .._study.case import Case
-from .._study.faults import is_lasting, settled
+from .._study.faults import is_state, settled
 from .._study.layout import Layout
 from .._study.runner import Runner, running
-from .confirm import confirm, ranked
+from .confirm import Outcome, confirm, ranked
 from .schedule import Schedule
 from .screen import screen
 from .space import Space, dcqcn_kind
@@ -20,7 +20,6 @@ from .tuning import Tuning
 
 HOPS_FOR_A_RUN = 15e6
 MOST_ITERATIONS = 3  # enough for rates that were cut in one to tell on the next
-OTHER_LOADS = (0.5, 2)
 LATE_CNP_SECONDS = 5e-6
 LONG_FLOW_SECONDS = 2e-3
 
@@ -64,47 +63,52 @@ def search(runner: Runner, given: Case, hops: float, beside: Sequence[Workload] 
     space = Space(layout)
     design = layout.case.within(hops, MOST_ITERATIONS)
     aims = [Workload("design load", design), *beside]
-    guards = list(_guards(layout, design))
-    others = [
-        Workload(f"{load:.0%} load", design.but(load=load), 0.25, is_guard=True)
-        for load in OTHER_LOADS
-    ]
-    quick, everything = aims + guards, aims + others + guards
-    if all(each.case.suits_fluid for each in aims):
-        quick = [each._replace(case=each.case.but(solver="fluid")) for each in quick]
+    heavy = Workload("200% load", design.but(load=2), 0.25, is_guard=True)
+    everything = [*aims, heavy, *_guards(layout, design)]
+    solver = "fluid" if design.suits_fluid else "packet"
+    quick = [each._replace(case=each.case.but(solver=solver)) for each in aims]
+    # Smaller messages are no fewer, and millions of them cost the fluid solver as much as packets.
+    quick = [each for each in quick if solver == "packet" or each.case.cost <= hops / 2] or quick
+    quick += _guards(layout, quick[0].case)
 
     plan = Schedule.within(hops, runner.effort, quick, everything, given.seed)
     screened = screen(runner, space, quick, plan.screening_seeds, plan.generations)
     best_first = ranked(runner, everything, screened[: plan.finalists], plan.ranking_seeds)
     outcome = confirm(runner, everything, best_first, plan.confirming_seeds)
     method = {
-        "screening_solver": quick[0].case.solver,
+        "screening_solver": solver,
         "screened": len(screened),
         "scale": design.scale,
         **asdict(plan),
     }
     names = [workload.name for workload in everything]
-    return Tuning(given.scenario, space, names, outcome, method, _caveats(given, design))
+    return Tuning(given.scenario, space, names, outcome, method, _caveats(given, design, outcome))
 
 
 def _guards(layout: Layout, design: Case) -> Iterator[Workload]:
+    yield Workload("50% load", design.but(load=0.5), 0.25, is_guard=True)
     core = design.job().core
     if not design.scenario.ns3_config and not core.switch.ecn.fast_cnp:  # no NIC sends CNPs there
         # PFC sets in abruptly, and real NICs answer later than the model's. This keeps a margin.
         late = design.changed({"nic.cnp_delay": core.nic.cnp_delay + LATE_CNP_SECONDS})
         yield Workload("late CNPs", late, 0.5, is_guard=True)
     # Cuts that suit a wide incast can leave a mild collision far under the link's rate.
-    long_flows = layout.burst(2, layout.bytes_in(LONG_FLOW_SECONDS))
+    long_flows = layout.burst(2, layout.bytes_in(LONG_FLOW_SECONDS)).but(solver=design.solver)
     yield Workload("two long flows", long_flows, 0.25, is_guard=True)
 
 
-def _caveats(given: Case, design: Case) -> list[str]:
+def _caveats(given: Case, design: Case, outcome: Outcome) -> list[str]:
     caveats = []
+    if outcome.after[0].completed < 1:
+        caveats.append(
+            "in tuning, the traffic did not finish, so its times are extrapolated from its pace; "
+            "`rocelab run` says why"
+        )
     if design.scale < 1:
         caveats.append(
             f"tuning ran the traffic at {100 * design.scale:.2g}% of its sizes and times; "
             "more effort raises that"
         )
-    if not all(map(is_lasting, given.scenario.faults or ())):
-        caveats.append("tuning left out pause storms and short outages")
+    if not all(map(is_state, given.scenario.faults or ())):
+        caveats.append("tuning left out the faults that come or go")
     return caveats

@@ -97,7 +97,8 @@ def _change(load: Mapping[str, Any], improved: bool) -> str:
         return f"{before} -> {after}" if improved else str(before)
 
     gain = f" ({load['after']['jct_ns'] / load['before']['jct_ns'] - 1:+.0%})" if improved else ""
-    parts = [f"JCT {both('jct_ns', duration)}{gain}"]
+    finishes = load["after"]["completed"] == 1
+    parts = [f"JCT {both('jct_ns', duration)}{gain}" if finishes else "does not finish"]
     parts.append(f"pause frames {both('pfc_pause_frames', '{:,.0f}'.format)}")
     if load["before"]["packet_latency_p99_ns"] and load["after"]["packet_latency_p99_ns"]:
         parts.append(f"p99 latency {both('packet_latency_p99_ns', duration)}")
@@ -115,6 +116,8 @@ def describe(tuning: Tuning) -> Iterator[tuple[str, str]]:
     changed = [row for row in tuning._settings if row["before"] != row["after"]]
     for index, row in enumerate(changed):
         yield "" if index else "Settings", f"{row['name']}: {row['before']} -> {row['after']}"
+    if improved:
+        yield "", "Try them on a few hosts first, and match SONiC's names to the real switch."
     for reason in tuning._outcome.rejected:
         yield "Rejected", f"settings that {reason}"
     yield (

@@ -1,13 +1,17 @@
-"""What each of a scenario's passing faults adds to a long job."""
+"""What each of a scenario's faults adds to a long job."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from .._spec.faults import Fault, LinkFlap
+import numpy as np
+
+from .._spec.faults import Fault, LinkDown, LinkFlap, PauseStorm, SwitchRestart
 from .._study.case import Case, amended
-from .._study.faults import is_lasting, with_fault
+from .._study.faults import is_state, with_fault
 from .._study.runner import Runner
-from .measures import finished
+from .._study.survey import Rows
+from .measures import finished, seconds
 from .run import Run, run_all
 
 MOST_EVENTS = 16
@@ -16,19 +20,32 @@ COUNTED = ("duration_ns", "pfc_pause_frames", "retransmitted_packets", "drops", 
 
 @dataclass(frozen=True)
 class Event:
+    """`run` has the fault strike once. `meanwhile` has the traffic go round a long outage."""
+
     index: int
     fault: Fault
-    times: int
-    run: Run
+    left: float  # of the job, when it starts
     without: Run
+    run: Run
+    meanwhile: Run | None
 
     @property
-    def start(self) -> float:
-        return float(self.fault.start or 0)
+    def times(self) -> int:
+        if not isinstance(self.fault, LinkFlap):
+            return 1
+        flap = self.fault._struct()
+        return int(min(flap.count, math.ceil(self.left / (flap.down + flap.up))))
 
     def added(self, figure: str) -> float:
-        more = self.run.result.summary[figure] - self.without.result.summary[figure]
-        return float(self.times * max(more, 0))
+        def more(run: Run) -> float:
+            return float(max(run.result.summary[figure] - self.without.result.summary[figure], 0))
+
+        total = more(self.run)
+        if self.meanwhile and finished(self.meanwhile.result):
+            down = min(_down_for(self.fault), self.left)
+            total += more(self.meanwhile) * max(down / seconds(self.meanwhile.result) - 1, 0)
+        total *= self.times
+        return min(total, 1e9 * self.left) if figure == "duration_ns" else total
 
     def record(self) -> dict[str, Any]:
         return {
@@ -40,30 +57,59 @@ class Event:
         }
 
 
-def passing_faults(given: Case, duration: float, warnings: list[str]) -> dict[int, Fault]:
-    faults = {n: f for n, f in enumerate(given.scenario.faults or ()) if not is_lasting(f)}
+def events_of(given: Case, duration: float, warnings: list[str]) -> dict[int, Fault]:
+    faults = {n: f for n, f in enumerate(given.scenario.faults or ()) if not is_state(f)}
     for index in [n for n, fault in faults.items() if float(fault.start or 0) >= duration]:
         del faults[index]
         warnings.append(f"faults[{index}] starts after the sign-off has ended, and is left out")
     if len(faults) > MOST_EVENTS:
-        warnings.append(f"only the first {MOST_EVENTS} of {len(faults):,} passing faults were run")
+        warnings.append(f"only the first {MOST_EVENTS} of {len(faults):,} faults were run")
     return dict(list(faults.items())[:MOST_EVENTS])
 
 
-def _case(design: Run, fault: Fault) -> Case:
-    """The traffic is taken to repeat, so a late fault strikes it at the same point of its cycle."""
-    first, last = design.result._span_ns()
-    start = 1e9 * float(fault.start or 0) * design.case.scale
-    if start >= last:
-        start = first + (start - first) % max(last - first, 1)
-    once = {"count": 1} if isinstance(fault, LinkFlap) else {}
-    case = with_fault(design.case, amended(fault, start=start / 1e9, **once))
+def _down_for(fault: Fault) -> float:
+    if isinstance(fault, PauseStorm):
+        return 0
+    return float(
+        fault._struct().down if isinstance(fault, LinkFlap) else fault.duration or math.inf
+    )
+
+
+def _ports_hit(design: Run, fault: Fault) -> Rows:
+    ports = design.ports
+    if isinstance(fault, PauseStorm | SwitchRestart):
+        node = fault.host if isinstance(fault, PauseStorm) else fault.node
+        return np.flatnonzero(ports["peer"] == node)
+    at_a = (ports["node"] == fault.a) & (ports["peer"] == fault.b)
+    rows = np.flatnonzero(at_a & (ports["port"] == (fault.port or ports["port"])))
+    return np.concatenate([rows, ports["far_row"][rows]])
+
+
+def _striking(design: Run, fault: Fault) -> Case:
+    """Where in an iteration a late or repeated fault falls is chance, so it takes the worst."""
+    start = float(fault.start or 0) * design.case.scale
+    repeats = isinstance(fault, LinkFlap) and (fault.count or 1) > 1
+    if repeats or 1e9 * start >= design.result._span_ns()[1]:
+        start = design.when_busy(_ports_hit(design, fault))
+    case = with_fault(design.case, amended(fault, start=start, **({"count": 1} if repeats else {})))
     return case if case.solver == "packet" or case.suits_fluid else case.but(solver="packet")
 
 
-def run_events(runner: Runner, design: Run, faults: dict[int, Fault]) -> list[Event]:
-    runs = run_all(runner, design.name, [_case(design, fault) for fault in faults.values()])
-    return [
-        Event(index, fault, getattr(fault, "count", None) or 1, run, design)
-        for (index, fault), run in zip(faults.items(), runs, strict=True)
-    ]
+def _going_round(design: Run, fault: Fault) -> list[Case]:
+    if _down_for(fault) <= seconds(design.result):
+        return []
+    if isinstance(fault, LinkFlap):
+        fault = LinkDown(a=fault.a, b=fault.b, port=fault.port)
+    return [with_fault(design.case, amended(fault, start=0, duration=None))]
+
+
+def run_events(
+    runner: Runner, design: Run, faults: dict[int, Fault], duration: float
+) -> list[Event]:
+    events = []
+    for index, fault in faults.items():
+        cases = [_striking(design, fault), *_going_round(design, fault)]
+        run, *meanwhile = run_all(runner, design.name, cases)
+        left = duration - float(fault.start or 0)
+        events.append(Event(index, fault, left, design, run, next(iter(meanwhile), None)))
+    return events

@@ -57,18 +57,18 @@ def _grade_row(
 
 
 def _criteria(sign_off: SignOff, thresholds: Thresholds) -> list[dict[str, Any]]:
-    limits = thresholds.sign_off
+    limits = thresholds.limits()
     tests: dict[str, Callable[[Any], bool]] = {
-        "gpu_utilisation": lambda value: value > limits.gpu_utilisation and sign_off.finishes,
-        "lost_frames": lambda value: round(value) <= limits.lost_frames,
-        "pause_ratio": lambda value: value < limits.pause_ratio or value == 0,
+        "gpu_utilisation": lambda value: value > limits["gpu_utilisation"] and sign_off.finishes,
+        "lost_frames": lambda value: round(value) <= limits["lost_frames"],
+        "pause_ratio": lambda value: value < limits["pause_ratio"] or value == 0,
     }
     rows = []
     for name, meets in tests.items():
         found = sign_off.measures[name]
         outcomes = {bool(meets(each)) for each in found if each is not None}
         row = {"measure": name, "met": bool(meets(found.value)), "certain": len(outcomes) == 1}
-        rows.append(row | found._asdict() | {"limit": getattr(limits, name)})
+        rows.append(row | found._asdict() | {"limit": limits[name]})
     return rows
 
 
@@ -76,7 +76,7 @@ def assess(sign_off: SignOff, beside: Run | None, thresholds: Thresholds) -> Ass
     """`beside` is the scenario's own traffic, where the job is a stand-in."""
     sources = {"sign-off": sign_off.measures}
     if beside:
-        sources["design load"] = estimates([beside.result])
+        sources["design load"] = estimates([beside])
         sources["design load"].pop(HIGH_IS_GOOD, None)
     grades = [_grade_row(name, sources, thresholds) for name in USUAL_BANDS]
     return Assessment(grades, _criteria(sign_off, thresholds))

@@ -37,15 +37,6 @@ def _busiest_redundant(run: Run) -> int | None:
     return int(load.argmax()) if load.any() else None
 
 
-def _when_busy(run: Run, row: int) -> float:
-    """Midway through the largest flow that takes the link."""
-    flows = run.case.survey.flows_through(np.array([row]))
-    flows = flows if len(flows) else np.arange(len(run.flows["src"]))  # a sprayed one may
-    largest = flows[run.flows["size_bytes"][flows].argmax()]
-    middle = run.flows["start_ns"][largest] + np.nan_to_num(run.flows["fct_ns"][largest]) / 2
-    return round(float(middle)) / 1e9
-
-
 def fail_a_link(runner: Runner, candidates: Sequence[Run]) -> LinkFailure | None:
     """Under the first of these runs that takes a link which has another beside it."""
     for run in candidates:
@@ -55,7 +46,7 @@ def fail_a_link(runner: Runner, candidates: Sequence[Run]) -> LinkFailure | None
         a, b, port = (int(run.ports[name][row]) for name in ("node", "peer", "port"))
         cases = [
             with_fault(run.case, LinkDown(a=a, b=b, port=port, start=start))
-            for start in (_when_busy(run, row), 0)
+            for start in (run.when_busy(np.array([row])), 0)
         ]
         failing, rerouted = run_all(runner, run.name, cases)
         return LinkFailure(run.link_name(row), run, failing, rerouted)

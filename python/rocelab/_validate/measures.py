@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from .._result import Result
+from .run import Run
 
 CONFIDENCE = 0.95
 SHARES = ("gpu_utilisation", "ecn_marking_ratio")
@@ -42,9 +43,10 @@ def seconds(result: Result) -> float:
     return float(max(result.summary.duration_ns, 1) / 1e9)
 
 
-def measure(result: Result) -> Measures:
+def measure(run: Run) -> Measures:
+    result = run.result
     summary, calls = result.summary, result._columns("collectives")
-    times = calls["time_ns"][calls["kind"] == "allreduce"]
+    times = calls["time_ns"][calls["kind"] == "allreduce"] / run.case.scale
     p95 = float(np.percentile(times, 95, method="inverted_cdf")) / 1e9 if len(times) else None
     return {
         "gpu_utilisation": summary.gpu_utilisation if finished(result) else 0,
@@ -68,10 +70,10 @@ def estimate(values: Sequence[float], most: float = math.inf) -> Estimate:
     return Estimate(mean, max(mean - width, 0), min(mean + width, most))
 
 
-def estimates(results: Sequence[Result]) -> dict[str, Estimate]:
+def estimates(runs: Sequence[Run]) -> dict[str, Estimate]:
     """Of the measures that any of these runs has."""
-    runs = [measure(result) for result in results]
-    known = {name: [value for run in runs if (value := run[name]) is not None] for name in runs[0]}
+    each = [measure(run) for run in runs]
+    known = {name: [value for one in each if (value := one[name]) is not None] for name in each[0]}
     return {
         name: estimate(values, 1 if name in SHARES else math.inf)
         for name, values in known.items()

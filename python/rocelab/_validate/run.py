@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .._result import Columns, Result
 from .._study.case import Case
 from .._study.runner import Runner
+from .._study.survey import Rows
 from .._views.ports import port_measures
 
 
@@ -26,6 +29,14 @@ class Run:
     @property
     def flows(self) -> Columns:
         return self.result._columns("flows")
+
+    def when_busy(self, rows: Rows) -> float:
+        """Midway through the largest flow that leaves by one of these ports, or else of all."""
+        flows = self.case.survey.flows_through(rows)
+        flows = flows if len(flows) else np.arange(len(self.flows["src"]))
+        largest = flows[self.flows["size_bytes"][flows].argmax()]
+        middle = self.flows["start_ns"][largest] + np.nan_to_num(self.flows["fct_ns"][largest]) / 2
+        return max(round(float(middle)), 1) / 1e9
 
     def node_name(self, row: int) -> str:
         tier = self.ports["tier"][row]

@@ -6,37 +6,23 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._result import Columns
 from .._spec.faults import Fault
-from .._spec.scenario import Sampling, Scenario
-from .._study.case import Case, iterations_of, jobs_of
+from .._study.case import Case, iterations_of
 from .._study.runner import Runner
+from .._study.survey import Survey
 from .events import Event, run_events
 from .measures import CONFIDENCE, Estimate, estimate, estimates, finished, frames_sent, seconds
 from .run import Run, run_all
+from .sample import LEAST_ITERATIONS, caveats, is_uniform, sample_of
 
 RUNS = 4
 HOPS = 200e6
 HOPS_FOR_THE_SPOT_CHECK = 30e6
-LEAST_ITERATIONS = 3
-MOST_ITERATIONS = {"packet": 25, "fluid": 250}
-
-
-def _has_only_jobs(scenario: Scenario) -> bool:
-    return len(jobs_of(scenario)) == len(scenario.traffic or ())
-
-
-def _sample(job: Case, effort: float, iterations_in_all: float) -> Case:
-    """On packets if enough iterations fit the budget, or the fluid solver refuses it."""
-    once = job.repeated(1).having(sampling=Sampling(samples=0))
-    budget = HOPS * effort / RUNS
-    if LEAST_ITERATIONS * once.cost > budget and once.suits_fluid:
-        once = once.but(solver="fluid")
-    most = min(MOST_ITERATIONS[once.solver] * effort, budget / max(once.cost, 1))
-    count = max(int(most), LEAST_ITERATIONS)
-    count = min(count, max(math.ceil(iterations_in_all), 1))
-    if not _has_only_jobs(job.scenario):
-        count = min(count, iterations_of(job.scenario))  # more would outlast the other traffic
-    return job.repeated(count).having(sampling=Sampling(samples=0)).but(solver=once.solver)
 
 
 @dataclass(frozen=True)
@@ -47,6 +33,7 @@ class SignOff:
     samples: list[Run]
     spot_check: Run | None
     events: list[Event]
+    warnings: list[str]
 
     @property
     def finishes(self) -> bool:
@@ -63,24 +50,36 @@ class SignOff:
     def iteration_seconds(self) -> float:
         return fmean(seconds(run.result) / iterations_of(run.case.scenario) for run in self.samples)
 
-    def link_losses(self, run: Run) -> Any:
-        """For each port, over the whole duration. They are far too rare to count in a sample."""
+    @cached_property
+    def links(self) -> Columns:
+        """The surveyed ports, with their errors over the whole duration."""
+        case = self.samples[0].case
+        return Survey(case.job(), case.seed, self.duration).ports
+
+    def link_losses(self, run: Run) -> NDArray[np.float64]:
+        """For each port, over the whole duration. They may be far too rare to sample."""
         sent = run.ports["tx_data_packets"] * self.duration / seconds(run.result)
-        return sent * run.ports["frame_loss_ratio"]
+        return np.asarray(sent * self.links["frame_loss_ratio"])
+
+    def _resent(self, run: Run) -> float:
+        """The share of packets, as sampled or as the links' losses imply, whichever is more."""
+        nic, summary = run.case.job().core.nic, run.result.summary
+        in_flight = run.case.survey.round_trip * np.median(run.ports["speed_bps"]) / 8 / nic.mtu
+        each = 1 if nic.recovery == _core.Recovery.selective_repeat else max(in_flight, 1)
+        packets = max(summary.data_packets * self.duration / seconds(run.result), 1)
+        implied = min(each * self.link_losses(run).sum() / packets, 1)
+        return float(max(summary.retransmission_ratio, implied))
 
     @property
     def start_counted_once(self) -> bool:
-        """Other traffic beside the jobs is taken to come again with each sample."""
         scenario = self.samples[0].case.scenario
-        return _has_only_jobs(scenario) and iterations_of(scenario) >= LEAST_ITERATIONS
+        return is_uniform(scenario) and iterations_of(scenario) >= LEAST_ITERATIONS
 
     def _pause_frames(self, run: Run) -> float:
         """Over the whole duration. Only at first does every QP start at line rate."""
         frames, first = run.result.summary.pfc_pause_frames, run.result._columns("iterations")
         log = run.result._columns("pauses")
-        if not (
-            self.start_counted_once and frames and log["paused"].any() and finished(run.result)
-        ):
+        if not (self.start_counted_once and log["paused"].any() and finished(run.result)):
             return float(frames * self.duration / seconds(run.result))
         warm = (first["start_ns"] + first["time_ns"])[first["iteration"] == 0].max()
         start, end = run.result._span_ns()
@@ -90,7 +89,8 @@ class SignOff:
 
     @cached_property
     def measures(self) -> dict[str, Estimate]:
-        found = estimates([run.result for run in self.samples])
+        found = estimates(self.samples)
+        found["retransmission_ratio"] = estimate([self._resent(run) for run in self.samples])
         pauses = [self._pause_frames(run) for run in self.samples]
         found["pause_frames_per_minute"] = estimate(pauses).moved(times=60 / self.duration)
         found["pause_ratio"] = estimate(pauses).moved(times=1 / self.frames)
@@ -120,7 +120,7 @@ class SignOff:
             found[name] = found[name].moved(amount)
         idle = event.added("duration_ns") / 1e9
         if not finished(event.run.result):
-            idle = self.duration - event.start
+            idle = event.left
         working = max(1 - idle / self.duration, 0)
         found["gpu_utilisation"] = found["gpu_utilisation"].moved(times=working)
 
@@ -133,6 +133,7 @@ class SignOff:
             "simulated_s": simulated,
             "extrapolated_share": max(1 - simulated / self.duration, 0),
             "solver": self.samples[0].case.solver,
+            "iterations": iterations_of(self.samples[0].case.scenario),
             "start_counted_once": self.start_counted_once,
             "confidence": CONFIDENCE,
             "frames": self.frames,
@@ -165,7 +166,7 @@ def sign_off(
     """`design` has one iteration, and takes the faults."""
     is_design = design.result.summary.gpu_utilisation is not None
     in_all = duration / (seconds(design.result) / design.case.scale) if is_design else math.inf
-    sample = _sample(job, runner.effort, min(in_all, 1e9))
+    sample = sample_of(job, HOPS * runner.effort / RUNS, runner.effort, min(in_all, 1e9))
     iterations = iterations_of(sample.scenario)
     runner.step(f"{step}: {RUNS} runs of {iterations} iterations on the {sample.solver} solver")
     cases = [sample.but(seed=(job.seed + n) % 2**64) for n in range(RUNS)]
@@ -174,5 +175,6 @@ def sign_off(
     runs = run_all(runner, "the training job", cases)
     spot_check = runs[0] if sample.solver == "fluid" else None
     if faults:
-        runner.step(f"{step}: the scenario's faults")
-    return SignOff(duration, runs[-RUNS:], spot_check, run_events(runner, design, faults))
+        runner.step(f"{step}: the scenario's faults", len(faults))
+    events = run_events(runner, design, faults, duration)
+    return SignOff(duration, runs[-RUNS:], spot_check, events, caveats(job, sample))

@@ -48,7 +48,7 @@ class Times(Section):
 
 
 class SignOffLimits(Section):
-    gpu_utilisation: Share = 0.85
+    gpu_utilisation: Share | None = None
     lost_frames: Number = 0
     pause_ratio: Share = 1e-5
 
@@ -84,6 +84,13 @@ class Thresholds(Section):
             for own, usual in zip(given, USUAL_BANDS[name], strict=True)
         )
         return healthy, critical
+
+    def limits(self) -> dict[str, float]:
+        """Of the sign-off. That of GPU utilisation is where healthy ends, unless it is given."""
+        given = {
+            name: value for name, value in self.sign_off._values().items() if value is not None
+        }
+        return {HIGH_IS_GOOD: self.band(HIGH_IS_GOOD)[0]} | given
 
     def _check(self) -> None:
         for name in USUAL_BANDS:

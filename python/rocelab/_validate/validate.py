@@ -16,7 +16,7 @@ from .._study.runner import Runner, running
 from .buffers import measure_buffers
 from .diagnosis.diagnose import diagnose
 from .diagnosis.evidence import Evidence
-from .events import passing_faults
+from .events import events_of
 from .grades import assess
 from .link_failure import fail_a_link
 from .paths import measure_paths
@@ -26,6 +26,7 @@ from .sign_off import sign_off
 from .stress import design_case, stress
 from .thresholds import Thresholds, read_thresholds
 from .validation import Validation
+from .wording import several
 from .workloads import Workloads
 
 LONGEST_SECONDS = 365 * 86400
@@ -88,9 +89,15 @@ class _Phases:
         loaded = given if given.survey.packet_hops else self.workloads.job
         self.check = check(loaded.scenario, seed=given.seed)
         self.warnings = list(self.check.warnings)
-        self.faults = passing_faults(given, duration, self.warnings)
+        self.faults = events_of(given, duration, self.warnings)
         if (burst_senders or 0) > (fewer := self.workloads.burst_senders):
             self.warnings.append(f"burst_senders is {burst_senders}, but there are only {fewer}")
+        if left_out := self.workloads.layout.hosts_left_out:
+            self.warnings.append(
+                f"test traffic leaves out {several(left_out, 'host')} that the rest cannot reach"
+            )
+        if given.scenario.stop is not None and not self.workloads.has_stand_in:
+            self.warnings.append("stop has no effect, since the job is signed off for its duration")
 
     def sign(self, step: str, workloads: Workloads, design: Run) -> Signed:
         signed = sign_off(self.runner, step, workloads.job, design, self.duration, self.faults)
@@ -108,8 +115,7 @@ class _Phases:
     def run(self, tuning: bool, inputs: list[Path]) -> Validation:
         runner, workloads = self.runner, self.workloads
         path_run, paths = measure_paths(runner, workloads.layout)
-        round_trip = max((path["round_trip_ns"] or 0 for path in paths["paths"]), default=0) / 1e9
-        buffers = measure_buffers(runner, workloads.layout, round_trip)
+        buffers = measure_buffers(runner, workloads.layout, path_run.case.survey.round_trip)
 
         marking_limit, _ = self.limits.band("ecn_marking_ratio")
         tests = stress(runner, workloads, marking_limit)
@@ -124,6 +130,7 @@ class _Phases:
         evidence = Evidence(self.check, path_run, buffers, design, others, failure, signed)
         for run in evidence.own:
             self.warnings += run.result.warnings
+        self.warnings += signed.warnings
         self.warnings += retuning.tuning.warnings if retuning.tuning else []
         phases = {
             "baseline": {

@@ -62,10 +62,10 @@ class Validation:
             "scenario": Path(given._source).name if given._source else None,
             "grades": assessment.grades,
             "findings": [asdict(finding) for finding in findings],
-            "tuned": _tuned_record(retuning),
+            "when_tuned": _tuned_record(retuning),
             **phases,
             "fabric": _fabric_record(design),
-            "settings": toml_text(given, Path(given._source or "").parent),
+            "scenario_toml": toml_text(given, Path(given._source or "").parent),
             "warnings": self.warnings,
         }
 
@@ -75,6 +75,13 @@ class Validation:
         import pandas as pd
 
         return pd.DataFrame(self._record["grades"])
+
+    @property
+    def sign_off(self) -> "DataFrame":
+        """Each measure of the sign-off with its `limit`, and whether that is `met`."""
+        import pandas as pd
+
+        return pd.DataFrame(self._record["sign_off"]["criteria"])
 
     def save(self, directory: StrPath, *, device: str = USUAL_DEVICE) -> None:
         """Writes the report as HTML and as JSON, and the recommended settings as `Tuning` does."""

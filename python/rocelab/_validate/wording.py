@@ -22,8 +22,12 @@ LABELS = {
     "pause_ratio": "Pause frames among all frames",
 }
 VERDICTS = {"passed": "Passed", "warning": "Passed with warnings", "failed": "Failed"}
+ACRONYMS = {"ecn": "ECN", "dcbx": "DCBX", "qos": "QoS"}
 SEVERITIES = {"error": "critical", "warning": "warning"}
 LIMITS = {"gpu_utilisation": "over", "lost_frames": "at most", "pause_ratio": "under"}
+TUNABLE = ("rate-reduction", "victim-flow", "congestion", "ecn", "drops")
+GAINS = ("jct_ns", "packet_latency_p99_ns", "pfc_pause_frames")
+LEAST_GAIN = 0.02
 PLACES_SHOWN = 3
 
 
@@ -79,7 +83,7 @@ def nodes(tier: str, number: int) -> str:
 
 def coverage(sign_off: Record) -> str:
     runs = sign_off["runs"]
-    iterations = max(len(run["iteration_ns"]) for run in runs)
+    iterations = sign_off["iterations"]
     return (
         f"Of {span(sign_off['duration_s'])}, {span(sign_off['simulated_s'])} were simulated, in "
         f"{len(runs)} runs of {several(iterations, 'iteration')} on the {sign_off['solver']} "
@@ -88,9 +92,8 @@ def coverage(sign_off: Record) -> str:
 
 
 def places(names: list[str], most: int = PLACES_SHOWN) -> str:
-    return "; ".join(names[:most]) + (
-        f"; and {len(names) - most} more" if len(names) > most else ""
-    )
+    more = [f"and {len(names) - most} more"] if len(names) > most else []
+    return "; ".join(names[:most] + more)
 
 
 def missed(record: Record) -> list[str]:
@@ -105,9 +108,7 @@ def missed(record: Record) -> list[str]:
 
 
 def topic(name: str) -> str:
-    return {"ecn": "ECN", "dcbx": "DCBX", "qos": "QoS"}.get(
-        name, name.replace("-", " ").capitalize()
-    )
+    return ACRONYMS.get(name) or name.replace("-", " ").capitalize()
 
 
 def several(number: float, noun: str) -> str:
@@ -118,10 +119,22 @@ def tuning_outcome(record: Record) -> str:
     tuning = record["tuning"]
     if tuning["status"] != "improved":
         return f"The settings stay as they are: {tuning['reason']}."
-    still = missed(record["tuned"])
-    outcome = f"these still miss their limits: {'; '.join(still)}" if still else "every limit holds"
-    findings = " The findings are of the fabric as it was given." if record["findings"] else ""
-    return f"Tuning found better settings. With them, {outcome}.{findings}"
+    still = missed(record["when_tuned"])
+    outcome = (
+        f"these still miss their limits: {'; '.join(still)}" if still else "no limit is missed"
+    )
+    design = tuning["loads"][0]
+    gains = [
+        1 - design["after"][name] / design["before"][name]
+        for name in GAINS
+        if design["before"][name]
+    ]
+    for_what = "" if max(gains) > LEAST_GAIN else " for bursts; the design load gains nothing"
+    text = f"Tuning found better settings{for_what}. With them, {outcome}."
+    lasting = [
+        topic(each["topic"]).lower() for each in record["findings"] if each["topic"] not in TUNABLE
+    ]
+    return f"{text} They do not mend: {', '.join(dict.fromkeys(lasting))}." if lasting else text
 
 
 def _with_interval(row: Record) -> str:
@@ -133,11 +146,14 @@ def describe(record: Record) -> Iterator[tuple[str, str]]:
     """Yields labels and their texts."""
     yield "Verdict", f"{VERDICTS[record['verdict']]}, by a model's prediction"
     for row in record["grades"]:
-        yield row["grade"].capitalize(), f"{LABELS[row['measure']]}: {_with_interval(row)}"
+        source = ", in the scenario's own traffic" if row["source"] == "design load" else ""
+        yield row["grade"].capitalize(), f"{LABELS[row['measure']]}: {_with_interval(row)}{source}"
     for row in record["sign_off"]["criteria"]:
         outcome = "Not met" if not row["met"] else "Met" if row["certain"] else "Met, in doubt"
         yield outcome, f"{LABELS[row['measure']]}: {_with_interval(row)}"
     yield "Sign-off", coverage(record["sign_off"])
+    if record["sign_off"]["job"] == "stand-in":
+        yield "", "The job is a stand-in, since the scenario has none that computes."
     for number, finding in enumerate(record["findings"], 1):
         yield f"Finding {number}", f"{SEVERITIES[finding['severity']]}: {places(finding['places'])}"
         yield "", f"  {finding['cause']}"

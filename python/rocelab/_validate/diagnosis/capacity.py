@@ -147,6 +147,27 @@ def _uneven(bundles: list[Bundle], serious: bool) -> Finding:
     )
 
 
+def slow_nics(evidence: Evidence) -> Iterator[Finding]:
+    """Hosts that are slower than most, and for which the traffic queues."""
+    for run in evidence.steady:
+        ports = run.ports
+        to_host = (
+            ports["is_switch"] & ~ports["is_switch"][ports["far_row"]] & ~ports["inside_server"]
+        )
+        usual = float(np.median(ports["speed_bps"][to_host])) if to_host.any() else 0
+        rows = np.flatnonzero(to_host & (ports["speed_bps"] < usual) & bottlenecks(ports)).tolist()
+        if rows:
+            yield finding(
+                suffers(run),
+                "slow-link",
+                map(run.link_name, rows),
+                f"A slow link. It runs at {rate(ports['speed_bps'][rows[0]])}, where most hosts "
+                f"have {rate(usual)}. {under(run)}, traffic queued for it.",
+                "Unless that is meant, mend the link, or keep its host out of the job.",
+            )
+            return
+
+
 def _worst_run(runs: list[list[Bundle]], measure: str, least: float) -> list[Bundle]:
     """The bundles that pass `least`, the worst first, in the first run that has any."""
     for bundles in runs:

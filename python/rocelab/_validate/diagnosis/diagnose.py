@@ -7,13 +7,20 @@ from ..._describe import WAITING_ON, WHY_IT_ENDED, unfinished
 from ..._findings import Finding
 from ..grades import Assessment
 from ..measures import finished
-from ..wording import LABELS
+from ..wording import LABELS, span
 from . import capacity, losses, pauses, rate_control
 from .evidence import MOST_PLACES, Evidence, finding, under
 
 # Of the configuration check, and the finding from the runs that says the same.
 SAME_AS = {"headroom": "headroom", "ecn": "rate-reduction", "deadlock": "deadlock"}
-EXPLAIN_PAUSES = {"rate-reduction", "oversubscription", "path-imbalance", "deadlock", "dcbx"}
+EXPLAIN_PAUSES = {
+    "slow-link",
+    "rate-reduction",
+    "oversubscription",
+    "path-imbalance",
+    "deadlock",
+    "dcbx",
+}
 
 
 def _sentence(text: str) -> str:
@@ -55,7 +62,7 @@ def _outages(evidence: Evidence) -> Iterator[Finding]:
                 "outage",
                 dict.fromkeys(map(event.run.link_name, rows[0].tolist())),
                 f"An outage. faults[{event.index}], a {event.fault.kind}, lost {lost:,.0f} frames "
-                f"and cost the traffic {event.added('duration_ns') / 1e6:,.3g} ms.",
+                f"and cost the traffic {span(event.added('duration_ns') / 1e9)}.",
                 "Mend the link. A shorter nic.timeout makes each such loss cheaper.",
             )
 
@@ -86,6 +93,7 @@ def diagnose(evidence: Evidence, assessment: Assessment) -> list[Finding]:
         *losses.optics(evidence),
         *rate_control.slow_or_absent(evidence),
         *capacity.capacity(evidence),
+        *capacity.slow_nics(evidence),
         *_outages(evidence),
         *pauses.victims(evidence),
     ]

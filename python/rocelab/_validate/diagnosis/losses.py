@@ -94,7 +94,7 @@ def optics(evidence: Evidence) -> Iterator[Finding]:
     sign_off = evidence.sign_off
     run = sign_off.samples[0]
     ports, far = run.ports, run.ports["far_row"]
-    ber, loss = ports["ber"], ports["frame_loss_ratio"]
+    ber, loss = sign_off.links["ber"], sign_off.links["frame_loss_ratio"]
     frames_if_full = sign_off.duration * ports["speed_bps"] / 8 / run.case.job().core.nic.mtu
     stands_out = (ber >= NEAR_THE_CLIFF) & (ber >= OUTLIER * np.median(ber))
     marginal = (loss * frames_if_full >= WORTH_A_WARNING) | stands_out
@@ -110,7 +110,7 @@ def optics(evidence: Evidence) -> Iterator[Finding]:
         bool(round(expected[marginal].sum()) or seen),
         "optic",
         map(run.link_name, rows),
-        f"A marginal optic or cable. The worst link has {errors}a frame loss ratio of "
+        f"A marginal optic or cable. The worst link has {errors}a mean frame loss ratio of "
         f"{loss[rows[0]]:.2g}, so the job would lose about "
         f"{several(expected[ends].sum(), 'frame')} on it. {_counters(evidence, ends)}",
         "Clean or replace its modules and fibre. `rocelab optics --dom` grades their readings.",

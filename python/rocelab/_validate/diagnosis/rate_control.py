@@ -37,7 +37,7 @@ def _why_absent(run: Run) -> str:
     if not core.switch.ecn.enabled or run.flows["priority"][0] not in core.switch.ecn.priorities:
         return "Nothing is marked: enable switch.ecn for this priority."
     return (
-        f"PFC holds the queue at {size(run.ports['peak_queue_bytes'][row])}, where nothing is "
+        f"The queue stops at {size(run.ports['peak_queue_bytes'][row])}, where nothing is "
         f"marked: lower switch.ecn.kmin from {size(run.ports['kmin_bytes'][row])}."
     )
 
@@ -60,6 +60,7 @@ def slow_or_absent(evidence: Evidence) -> Iterator[Finding]:
     summary = own.run.result.summary
     test = f"In a lasting {summary.flows}-to-1 incast"
     cost = f"{summary.pfc_pause_frames:,} pause frames were sent"
+    cost = cost if summary.pfc_pause_frames else f"{summary.drops:,} frames were dropped"
     if own.first_cut_ns is None:
         cause = f"No rate reduction. {test}, no sender slowed down, and {cost}."
         remedy = _why_absent(own.run)
@@ -75,7 +76,8 @@ def slow_or_absent(evidence: Evidence) -> Iterator[Finding]:
         return
     hurt = next(filter(suffers, evidence.steady), None)
     if hurt:
-        cause += f" {under(hurt)}, it sent {hurt.result.summary.pfc_pause_frames:,}."
+        harm = "paused" if hurt.result.summary.pfc_pause_frames else "dropped"
+        cause += f" {under(hurt)}, the fabric {harm} too."
     yield finding(bool(hurt), "rate-reduction", _places(hurt or own.run), cause, remedy)
 
 

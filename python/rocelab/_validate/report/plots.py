@@ -120,9 +120,9 @@ def tuning_plot(tuning: Record) -> str:
 
 def sign_off_plot(record: Record) -> str:
     figure, (axes,) = _panels(1, 2.8)
-    shown = {"as configured": (record["sign_off"], BEFORE if record["tuned"] else AFTER)}
-    if record["tuned"]:
-        shown["tuned"] = record["tuned"]["sign_off"], AFTER
+    shown = {"as configured": (record["sign_off"], BEFORE if record["when_tuned"] else AFTER)}
+    if record["when_tuned"]:
+        shown["tuned"] = record["when_tuned"]["sign_off"], AFTER
     times = [t for each, _ in shown.values() for run in each["runs"] for t in run["iteration_ns"]]
     unit, scale = time_unit(max(times, default=0))
     for label, (sign_off, colour) in shown.items():
