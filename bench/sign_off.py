@@ -1,6 +1,7 @@
 """How long tuning and validation take, and what tuning gains on seeds that it has not seen."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +11,14 @@ from typing import Any
 from measure import CASES, ROCELAB, Targets, measure
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-SPEED_HEADER = ("Command", "On two threads", "CPU, memory", "One packet run", "Ratio", "Target")
+SPEED_HEADER = (
+    "Command",
+    "On two threads",
+    "CPU, memory",
+    "One iteration on packets",
+    "Ratio",
+    "Target",
+)
 GAIN_HEADER = ("Mix", "Pause frames", "JCT", "Gain", "Worst seed", "p99 latency", "Target")
 MOST_SECONDS = 300
 UNSEEN_SEEDS = range(1, 21)
@@ -21,17 +29,18 @@ def _run(scenario: Path, seed: int = 1) -> Any:
 
 
 def speed(targets: Targets) -> Iterator[Sequence[str]]:
-    """Beside the scenario as it is written, on the packet solver."""
     scenario = EXAMPLES / "cluster512.toml"
     with TemporaryDirectory() as out:
         usage = measure(ROCELAB, "validate", scenario, "--out", out, "--workers", "2")
-    plain = measure(ROCELAB, "run", scenario).cpu_seconds
+        once = Path(out, "once.toml")
+        once.write_text(re.sub(r"iterations = \d+", "iterations = 1", scenario.read_text()))
+        plain = measure(ROCELAB, "run", once).cpu_seconds
     yield (
         f"validate {scenario.name}",
         f"{usage.wall_seconds:.0f} s",
         str(usage),
         f"{plain:.0f} s",
-        f"{usage.cpu_seconds / plain:.2f}",
+        f"{usage.cpu_seconds / plain:.1f}",
         targets.verdict(usage.wall_seconds < MOST_SECONDS),
     )
 

@@ -12,6 +12,7 @@ from .._study.faults import is_state, settled
 from .._study.layout import Layout
 from .._study.runner import Runner, running
 from .confirm import Outcome, confirm, ranked
+from .figures import FEW
 from .schedule import Schedule
 from .screen import screen
 from .space import Space, dcqcn_kind
@@ -103,6 +104,12 @@ def _caveats(given: Case, design: Case, outcome: Outcome) -> list[str]:
         caveats.append(
             "in tuning, the traffic did not finish, so its times are extrapolated from its pace; "
             "`rocelab run` says why"
+        )
+    before, after = (each[0].pfc_pause_frames for each in (outcome.before, outcome.after))
+    if after > max(before / 10, FEW):
+        caveats.append(
+            "tuning left the traffic pausing; a wide burst can fill the buffer before any CNP is "
+            "back, and then needs switch.ecn.fast_cnp, more buffer or fewer senders"
         )
     if design.scale < 1:
         caveats.append(
