@@ -19,7 +19,7 @@ USUAL_PRIORITY = 3
 
 def _largest_island(ports: Columns, nics: Rows) -> Rows:
     """Of the hosts that reach each other by these NICs. Hosts forward nothing."""
-    between = ports["is_switch"] & ports["is_switch"][ports["far_row"]] & ~ports["down"]
+    between = ports["is_switch"] & ports["to_switch"] & ~ports["down"]
     rows = np.union1d(np.flatnonzero(between), nics)
     nodes = int(ports["node"].max(initial=0)) + 1
     links = coo_matrix(

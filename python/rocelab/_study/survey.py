@@ -28,6 +28,7 @@ class Survey:
             self.ports, self.flows, self.hops = _core.survey(
                 job.core, seed, min(until, _core.longest_time)
             )
+        self.ports["to_switch"] = self.ports["is_switch"][self.ports["far_row"]]
 
     @cached_property
     def packet_hops(self) -> float:

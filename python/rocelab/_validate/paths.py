@@ -8,6 +8,7 @@ from .._spec.scenario import Sampling
 from .._spec.traffic import Flow
 from .._study.layout import Layout
 from .._study.runner import Runner
+from .._study.survey import Rows
 from .run import Run, run_all
 
 MOST_PATHS = 20_000
@@ -20,7 +21,7 @@ Pair = tuple[int, int, int]  # two hosts, and the UDP port that picks the path
 
 
 def _candidates(layout: Layout) -> list[Pair]:
-    """Each host to the next, and then to ever other hosts at random."""
+    """Each host to the next, and then to others at random."""
     hosts, random = np.array(layout.hosts), np.random.default_rng(layout.case.seed)
     count = min(TRIES_FOR_A_LINK * len(layout.ports["node"]) // 2, 2 * MOST_PATHS)
     sources = np.arange(count) % len(hosts)
@@ -37,7 +38,7 @@ def _flow(layout: Layout, pair: Pair, size: float, start: float) -> Flow:
     )
 
 
-def _covering(layout: Layout) -> list[tuple[Pair, Any]]:
+def _covering(layout: Layout) -> list[tuple[Pair, Rows]]:
     """The candidates that add a port to those before them, with their paths."""
     pairs = _candidates(layout)
     paths = layout.test([_flow(layout, pair, 1, 0) for pair in pairs]).survey.paths()
@@ -50,15 +51,27 @@ def _covering(layout: Layout) -> list[tuple[Pair, Any]]:
     return chosen[:MOST_PATHS]
 
 
-def measure_paths(runner: Runner, layout: Layout) -> tuple[Run, dict[str, Any]]:
+def _figures(write: Run, path: Rows, round_trip: float, time: float, mtu: float) -> dict[str, Any]:
     """A byte gives a path's round trip, and a bulk write less that gives its goodput."""
+    ports = write.ports
+    top = path[-1] if ports["inside_server"][path[0]] else path[ports["level"][path].argmax()]
+    # Each switch holds a packet whole, which is latency and not a loss of goodput.
+    holding = 8e9 * mtu / ports["speed_bps"][path]
+    sending = time - round_trip - float(holding.sum() - holding.max())
+    return {
+        "via": ports["tier"][top],
+        "switches": ports["node"][path[1:]].tolist(),
+        "round_trip_ns": round_trip if round_trip > 0 else None,
+        "goodput_bps": 8e9 * BULK_PACKETS * mtu / sending if sending > 0 else 0.0,
+    }
+
+
+def measure_paths(runner: Runner, layout: Layout) -> tuple[Run, dict[str, Any]]:
     runner.step("Baseline: paths")
     chosen, ports = _covering(layout), layout.ports
     bulk = BULK_PACKETS * layout.mtu
-    longest = max(
-        (2 * ports["latency_s"] + 8 * bulk / ports["speed_bps"])[p].sum() for _, p in chosen
-    )
-    gap = SPACING * float(longest)
+    slowest = 2 * ports["latency_s"] + 8 * bulk / ports["speed_bps"]
+    gap = SPACING * float(max(slowest[path].sum() for _, path in chosen))
     cases = [
         layout.test(
             [_flow(layout, pair, size, n * gap) for n, (pair, _) in enumerate(chosen)],
@@ -67,28 +80,12 @@ def measure_paths(runner: Runner, layout: Layout) -> tuple[Run, dict[str, Any]]:
         for size in (1, bulk)
     ]
     ping, write = run_all(runner, "single writes", cases)
-    round_trips, times = ping.flows["fct_ns"], write.flows["fct_ns"]
-    rows = []
-    for n, ((src, dst, port), path) in enumerate(chosen):
-        top = (
-            path[write.ports["level"][path].argmax()]
-            if not ports["inside_server"][path[0]]
-            else path[-1]
-        )
-        # Each switch holds a packet whole, which is latency and not a loss of goodput.
-        holding = (8e9 * layout.mtu / ports["speed_bps"][path]).tolist()
-        sending = times[n] - round_trips[n] - (sum(holding) - max(holding))
-        rows.append(
-            {
-                "src": src,
-                "dst": dst,
-                "source_port": port,
-                "via": write.ports["tier"][top],
-                "switches": ports["node"][path[1:]].tolist(),
-                "round_trip_ns": float(round_trips[n]) if round_trips[n] > 0 else None,
-                "goodput_bps": float(8e9 * bulk / sending) if sending > 0 else 0.0,
-            }
-        )
+    round_trips, times = ping.flows["fct_ns"].tolist(), write.flows["fct_ns"].tolist()
+    rows = [
+        {"src": src, "dst": dst, "source_port": port}
+        | _figures(write, path, round_trips[n], times[n], layout.mtu)
+        for n, ((src, dst, port), path) in enumerate(chosen)
+    ]
     crossed = np.unique(np.concatenate([path for _, path in chosen]))
     links = np.union1d(crossed, ports["far_row"][crossed])
     record = {"links": len(ports["node"]) // 2, "links_crossed": len(links) // 2, "paths": rows}

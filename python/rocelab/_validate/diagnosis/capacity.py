@@ -68,7 +68,7 @@ def _at_the_nics(run: Run, flows: Rows) -> float:
     ends = starts + np.nan_to_num(run.flows["fct_ns"], nan=run.result.summary.duration_ns)
     meanwhile = (starts <= ends[flows].max()) & (ends >= starts[flows].min())
     times = np.bincount(hops["row"], (sent * meanwhile)[hops["flow"]], len(ports["node"]))
-    at_nic = ~ports["is_switch"] | ~ports["is_switch"][ports["far_row"]]
+    at_nic = ~ports["is_switch"] | ~ports["to_switch"]
     slower_end = np.zeros(len(sent))
     np.maximum.at(slower_end, hops["flow"], (at_nic * times / ports["speed_bps"])[hops["row"]])
     return float(np.average(slower_end[flows], weights=sent[flows]))
@@ -93,7 +93,7 @@ def _bundle(run: Run, rows: Rows) -> Bundle | None:
 
 def _congested(run: Run) -> Iterator[Bundle]:
     ports = run.ports
-    between = ports["is_switch"] & ports["is_switch"][ports["far_row"]] & ~ports["down"]
+    between = ports["is_switch"] & ports["to_switch"] & ~ports["down"]
     between &= ports["direction"] != "across"
     going_up = ports["direction"] == "up"
     key = np.where(going_up, ports["node"], -1 - ports["peer"])
@@ -151,9 +151,7 @@ def slow_nics(evidence: Evidence) -> Iterator[Finding]:
     """Hosts that are slower than most, and for which the traffic queues."""
     for run in evidence.steady:
         ports = run.ports
-        to_host = (
-            ports["is_switch"] & ~ports["is_switch"][ports["far_row"]] & ~ports["inside_server"]
-        )
+        to_host = ports["is_switch"] & ~ports["to_switch"] & ~ports["inside_server"]
         usual = float(np.median(ports["speed_bps"][to_host])) if to_host.any() else 0
         rows = np.flatnonzero(to_host & (ports["speed_bps"] < usual) & bottlenecks(ports)).tolist()
         if rows:
