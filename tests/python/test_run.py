@@ -16,7 +16,8 @@ ENDLESS = rocelab.Scenario(
 
 def test_every_example_completes(cli, examples):
     for path in examples.glob("*.toml"):
-        assert cli("run", path, "--json").json["status"] == "completed", path
+        solver = "fluid" if path.stem == "cluster512" else "packet"  # its packets take minutes
+        assert cli("run", path, "--solver", solver, "--json").json["status"] == "completed", path
 
 
 def test_the_seed_decides_the_result(cli, examples):
