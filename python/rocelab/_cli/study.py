@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser, out: str) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 
 
-def prepare(options: argparse.Namespace, files: Iterable[str]) -> tuple["Scenario", list[str]]:
+def prepare(
+    options: argparse.Namespace, files: Iterable[str], inputs: Iterable[Path] = ()
+) -> tuple["Scenario", list[str]]:
     """Reads the scenario, and finds now what would stop the files from being written later."""
     from .._connectx.write import check_device
     from .._spec.scenario import read_with_warnings, refuse_overwriting_its_files
@@ -34,7 +36,7 @@ def prepare(options: argparse.Namespace, files: Iterable[str]) -> tuple["Scenari
     terminal.warn(warnings)
     check_device(options.device)
     if options.out:
-        refuse_overwriting_its_files(scenario, options.out, files)
+        refuse_overwriting_its_files(scenario, options.out, files, inputs)
         with replacing(options.out):
             pass
     return scenario, warnings

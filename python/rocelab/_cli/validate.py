@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from .._files import refuse_overwriting
 from . import study, terminal
 from .flags import given
 
@@ -22,9 +21,7 @@ def main(options: argparse.Namespace) -> int:
     from .._validate.validation import OWN_FILES
     from .._validate.wording import describe
 
-    scenario, said = study.prepare(options, OWN_FILES)
-    for name in OWN_FILES if options.out and options.thresholds else ():
-        refuse_overwriting(options.out / name, [options.thresholds])
+    scenario, said = study.prepare(options, OWN_FILES, filter(None, [options.thresholds]))
     names = ("thresholds", "duration", "burst_senders", "burst_size", "seed", "effort", "workers")
     validation = validate(scenario, tuning=not options.no_tuning, **given(options, names))
     terminal.warn(text for text in validation.warnings if not any(s.endswith(text) for s in said))

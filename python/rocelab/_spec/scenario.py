@@ -162,7 +162,9 @@ def load(path: StrPath) -> Scenario:
     return scenario
 
 
-def refuse_overwriting_its_files(scenario: Scenario, directory: Path, names: Iterable[str]) -> None:
-    inputs = [*scenario._files(), *([Path(scenario._source)] if scenario._source else [])]
+def refuse_overwriting_its_files(
+    scenario: Scenario, directory: Path, names: Iterable[str], also: Iterable[Path] = ()
+) -> None:
+    inputs = [*also, *scenario._files(), *([Path(scenario._source)] if scenario._source else [])]
     for name in names:
         refuse_overwriting(directory / name, inputs)

@@ -30,6 +30,10 @@ class Run:
     def flows(self) -> Columns:
         return self.result._columns("flows")
 
+    @property
+    def suffers(self) -> bool:
+        return bool(self.result.summary.pfc_pause_frames or self.result.summary.drops)
+
     def when_busy(self, rows: Rows) -> float:
         """Midway through the largest flow that leaves by one of these ports, or else of all."""
         flows = self.case.survey.flows_through(rows)

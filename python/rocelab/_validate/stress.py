@@ -8,7 +8,7 @@ from typing import Any
 from .._spec.jobs import AllReduce, AllToAll
 from .._study.case import Case
 from .._study.runner import Runner
-from .run import Run, run_all
+from .run import Run
 from .workloads import Workloads, affordable
 
 LOADS = (0.25, 0.5, 0.75, 1.0)
@@ -64,7 +64,7 @@ class Test:
 def _signs(marking_limit: float) -> dict[str, Callable[[Run], bool]]:
     return {
         "marking": lambda run: run.result.summary.ecn_marking_ratio > marking_limit,
-        "pauses": lambda run: run.result.summary.pfc_pause_frames + run.result.summary.drops > 0,
+        "pauses": lambda run: run.suffers,
     }
 
 
@@ -74,11 +74,10 @@ def design_case(workloads: Workloads, effort: float) -> Case:
 
 def _tests(workloads: Workloads, effort: float) -> list[Test]:
     design, hops = design_case(workloads, effort), HOPS_FOR_A_RUN * effort
-    hosts = "hosts"
     return [
         Test("design load", "its sizes", lambda load: design.but(load=load), {}),
-        Test("AllReduce", hosts, partial(workloads.collective, AllReduce, hops=hops), {}),
-        Test("AlltoAll", hosts, partial(workloads.collective, AllToAll, hops=hops), {}),
+        Test("AllReduce", "hosts", partial(workloads.collective, AllReduce, hops=hops), {}),
+        Test("AlltoAll", "hosts", partial(workloads.collective, AllToAll, hops=hops), {}),
         Test(f"{workloads.burst_senders}-to-1 burst", "its size", workloads.burst, {}),
     ]
 
@@ -87,9 +86,9 @@ def stress(runner: Runner, workloads: Workloads, marking_limit: float) -> list[T
     """The design load is the first."""
 
     def run(wanted: list[tuple[Test, float]]) -> None:
-        runs = run_all(runner, "", [test.case_at(load) for test, load in wanted])
-        for (test, load), done in zip(wanted, runs, strict=True):
-            test.runs[load] = Run(f"the {test.name}", done.case, done.result)
+        cases = [test.case_at(load) for test, load in wanted]
+        for (test, load), case, result in zip(wanted, cases, runner.run(cases), strict=True):
+            test.runs[load] = Run(f"the {test.name}", case, result)
 
     runner.step("Stress: 25 to 100% of the design load")
     tests = _tests(workloads, runner.effort)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _core
 from .._display import Fields, html_fields, text_fields
-from .._files import StrPath, refuse_overwriting, replacing
+from .._files import StrPath, replacing
 from .._findings import Finding
 from .._spec.scenario import Scenario, refuse_overwriting_its_files
 from .._spec.toml import toml_text
@@ -88,9 +88,7 @@ class Validation:
         from .report.page import page
 
         directory = Path(directory)
-        refuse_overwriting_its_files(self._given, directory, OWN_FILES)
-        for name in OWN_FILES:
-            refuse_overwriting(directory / name, self._inputs)
+        refuse_overwriting_its_files(self._given, directory, OWN_FILES, self._inputs)
         with replacing(directory) as scratch:
             write_settings(self.tuned, device, scratch, directory)
             exports = {name: (scratch / name).read_text(encoding="utf-8") for name in FILES}

@@ -11,7 +11,7 @@ from ..._study.survey import Rows
 from ..._views.hot_spots import bottlenecks
 from ..run import Run
 from ..wording import several
-from .evidence import Evidence, finding, suffers, under
+from .evidence import Evidence, finding, under
 
 OVERSUBSCRIBED = 1.2
 UNEVEN = 1.4
@@ -98,7 +98,7 @@ def _congested(run: Run) -> Iterator[Bundle]:
     going_up = ports["direction"] == "up"
     key = np.where(going_up, ports["node"], -1 - ports["peer"])
     queued = bottlenecks(ports)
-    if ports["kmin_bytes"].any() and not suffers(run):
+    if ports["kmin_bytes"].any() and not run.suffers:
         queued &= ports["ecn_marks"] > 0  # a queue that slows nobody is no fault
     hot = np.flatnonzero(between & queued)
     hot = hot[np.argsort(-ports["utilisation"][hot], kind="stable")]
@@ -156,7 +156,7 @@ def slow_nics(evidence: Evidence) -> Iterator[Finding]:
         rows = np.flatnonzero(to_host & (ports["speed_bps"] < usual) & bottlenecks(ports)).tolist()
         if rows:
             yield finding(
-                suffers(run),
+                run.suffers,
                 "slow-link",
                 map(run.link_name, rows),
                 f"A slow link. It runs at {rate(ports['speed_bps'][rows[0]])}, where most hosts "
@@ -189,7 +189,7 @@ def capacity(evidence: Evidence) -> Iterator[Finding]:
         own = _worst_run(steady, measure, least)
         if bundles := own or _worst_run(in_tests, measure, least):
             cost = getattr(bundles[0], measure)
-            serious = bool(own) and (cost >= SERIOUS or suffers(bundles[0].run))
+            serious = bool(own) and (cost >= SERIOUS or bundles[0].run.suffers)
             weight = cost if describe is _oversubscribed or bundles[0].has_a_slow_link else cost / 2
             found.append((weight, describe(bundles, serious)))
     yield from (each for _, each in sorted(found, key=lambda pair: -pair[0]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from ..._findings import Finding, Report, Severity
 from ..buffers import Buffers
@@ -15,7 +16,7 @@ MOST_PLACES = 100
 @dataclass(frozen=True)
 class Evidence:
     check: Report
-    paths: Run | None
+    paths: Run
     buffers: Buffers
     design: Run
     stress: list[Run]  # the test traffic, at full load
@@ -38,14 +39,10 @@ class Evidence:
         return [self.buffers.pfc_alone, *reversed(self.buffers.ladder), *self.stress]
 
 
-def suffers(run: Run) -> bool:
-    return bool(run.result.summary.pfc_pause_frames or run.result.summary.drops)
-
-
 def finding(serious: bool, topic: str, places: Iterable[str], cause: str, remedy: str) -> Finding:
     """Keeps the first places, which are the worst."""
     severity: Severity = "error" if serious else "warning"
-    kept = [place for place, _ in zip(places, range(MOST_PLACES), strict=False)]
+    kept = list(islice(places, MOST_PLACES))
     return Finding(severity, topic, kept, cause, remedy)
 
 

@@ -82,7 +82,7 @@ def other_drops(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _counters(evidence: Evidence, ends: list[int]) -> str:
-    runs = [*evidence.steady, *filter(None, [evidence.paths])]
+    runs = [*evidence.steady, evidence.paths]
     names = ("corrected_codewords", "uncorrectable_codewords", "lost_frames")
     counts = (sum(run.result._columns("ports")[n][ends].sum() for run in runs) for n in names)
     return "The runs saw {:,} corrected and {:,} failed codewords, and {:,} lost frames.".format(

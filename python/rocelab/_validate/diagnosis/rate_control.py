@@ -11,7 +11,7 @@ from ..._tune.space import dcqcn_kind
 from ..._views.hot_spots import bottlenecks
 from ..buffers import Reaction
 from ..run import Run
-from .evidence import Evidence, finding, suffers, under
+from .evidence import Evidence, finding, under
 
 SLOW = 2  # times as long as with the default settings
 QPS_NAMED = 4
@@ -55,7 +55,7 @@ def _why_slow(own: Reaction, usual: Reaction) -> str:
 
 def slow_or_absent(evidence: Evidence) -> Iterator[Finding]:
     own, usual = evidence.buffers.reaction, evidence.buffers.usual_reaction
-    if not suffers(own.run):
+    if not own.run.suffers:
         return
     summary = own.run.result.summary
     test = f"In a lasting {summary.flows}-to-1 incast"
@@ -74,7 +74,7 @@ def slow_or_absent(evidence: Evidence) -> Iterator[Finding]:
         remedy = _why_slow(own, usual)
     else:
         return
-    hurt = next(filter(suffers, evidence.steady), None)
+    hurt = next((run for run in evidence.steady if run.suffers), None)
     if hurt:
         harm = "paused" if hurt.result.summary.pfc_pause_frames else "dropped"
         cause += f" {under(hurt)}, the fabric {harm} too."
