@@ -48,6 +48,8 @@ HEALTHY = {
     "two hosts": rocelab.Scenario(fabric=rocelab.Star(hosts=2), traffic=RING),
     "800G optics": fabric(changes={"speed": "800G", "cable": "100m", "ber": 1e-6}),
     "hpcc": fabric(nic={"cc": "hpcc"}),
+    "fast CNP": fabric(switch={"ecn": {"fast_cnp": True}}),
+    "scaled window": fabric(nic={"window": "path-bdp", "scale_window": True}),
 }
 
 

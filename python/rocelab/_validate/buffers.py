@@ -89,9 +89,13 @@ def _pfc_alone(layout: Layout) -> Case:
         layout.bytes_in(MOST_PFC_SECONDS),
     )
     size = max(size, layout.bytes_in(SENDING_SECONDS))
-    return layout.burst(senders[:PFC_SENDERS], size).changed(
-        {"nic.cc": "none", "nic.window": "none"}
-    )
+    bare = {
+        "nic.cc": "none",
+        "nic.window": "none",
+        "nic.scale_window": False,
+        "switch.ecn.fast_cnp": False,
+    }
+    return layout.burst(senders[:PFC_SENDERS], size).changed(bare)
 
 
 def _lasting_incasts(layout: Layout, round_trip: float) -> tuple[Case, Case]:
