@@ -1,5 +1,6 @@
 #include "formatting.hpp"
 // The formatter is declared before anything uses it.
+#include <rocelab/automatic/solver.hpp>
 #include <rocelab/fluid/solver.hpp>
 #include <rocelab/io/detail/restoring.hpp>
 #include <rocelab/io/detail/run_archive.hpp>
@@ -13,8 +14,9 @@ namespace library {
 
 using namespace rocelab;
 
-Result simulate(const Scenario& scenario, bool as_fluid, const RunOptions& options) {
-    return as_fluid ? fluid::simulate(scenario, options) : packet::simulate(scenario, options);
+Result simulate(const Scenario& scenario, std::string_view solver, const RunOptions& options) {
+    if (solver == "auto") return automatic::simulate(scenario, options);
+    return solver == "fluid" ? fluid::simulate(scenario, options) : packet::simulate(scenario, options);
 }
 
 Simulation start(const Scenario& scenario, bool as_fluid, const RunOptions& options) {

@@ -10,7 +10,7 @@
 // All that plans or runs a scenario. It is compiled once, optimised, and away from pybind11.
 namespace library {
 
-rocelab::Result simulate(const rocelab::Scenario& scenario, bool as_fluid,
+rocelab::Result simulate(const rocelab::Scenario& scenario, std::string_view solver,
                          const rocelab::RunOptions& options);
 rocelab::Simulation start(const rocelab::Scenario& scenario, bool as_fluid,
                           const rocelab::RunOptions& options);

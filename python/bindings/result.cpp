@@ -80,6 +80,12 @@ py::dict summary_of(const Result& result) {
     put_time("fabric_loss_ns", s.fabric_loss);
     put("trims", s.trims);
     put("nacks", s.nacks);
+    if (!s.levels) return figures;
+    put("share_as_packets", s.levels->packets);
+    put("share_as_fluid", s.levels->fluid);
+    put("share_as_calls", s.levels->calls);
+    put("share_skipped", s.levels->skipped);
+    put("estimated_error", s.levels->error);
     return figures;
 }
 

@@ -21,7 +21,7 @@ RunOptions options_for(std::uint64_t seed, int threads, const py::object* progre
             threads};
 }
 
-Result simulate(const Scenario& scenario, bool as_fluid, std::uint64_t seed, int threads,
+Result simulate(const Scenario& scenario, const std::string& solver, std::uint64_t seed, int threads,
                 const py::object& progress) {
     RunOptions options = options_for(seed, threads, progress.is_none() ? nullptr : &progress);
     // Once the run has something to report, `progress` ends it only between two pieces of work.
@@ -35,7 +35,7 @@ Result simulate(const Scenario& scenario, bool as_fluid, std::uint64_t seed, int
     // Runs on several threads would otherwise trade the GIL at every call of a Python controller.
     std::optional<py::gil_scoped_release> unlocked;
     if (!controllers::runs_python(scenario)) unlocked.emplace();
-    return library::simulate(scenario, as_fluid, options);
+    return library::simulate(scenario, solver, options);
 }
 
 }

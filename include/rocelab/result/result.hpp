@@ -308,6 +308,17 @@ struct QueueSample {
     std::optional<std::int64_t> total_marks{};
 };
 
+/// How `automatic::simulate` has run a scenario. The shares are of its data, and add up to 1.
+struct Levels {
+    double packets = 0;
+    double fluid = 0;
+    double calls = 0;    ///< timed as whole collectives
+    double skipped = 0;  ///< taken to go as the rest did
+    double error = 0;    ///< its estimate of how far the completion time is from the packet solver's
+
+    bool operator==(const Levels&) const = default;
+};
+
 struct Summary {
     Status status = Status::not_run;
     std::string solver;
@@ -385,6 +396,8 @@ struct Summary {
 
     std::int64_t trims = 0;
     std::int64_t nacks = 0;
+
+    std::optional<Levels> levels{};
 
     bool operator==(const Summary&) const = default;
 };

@@ -10,7 +10,7 @@ from rocelab._spec.scenario import Scenario
 
 from .result import Result
 
-SOLVERS = ("packet", "fluid")
+SOLVERS = ("packet", "fluid", "auto")
 
 
 def checked_seed(seed: int) -> int:
@@ -33,7 +33,7 @@ def checked_threads(threads: int, fluid: bool, job: Job) -> int:
 
 def is_fluid(solver: str) -> bool:
     if solver not in SOLVERS:
-        raise _core.InputError(f"solver is {solver!r}, but must be {' or '.join(SOLVERS)}")
+        raise _core.InputError(f"solver is {solver!r}, but must be packet, fluid or auto")
     return solver == "fluid"
 
 
@@ -44,10 +44,9 @@ def run_job(
     threads: int = 1,
     progress: Callable[[float, float], bool] | None = None,
 ) -> Result:
-    fluid = is_fluid(solver)
-    threads = checked_threads(threads, fluid, job)
+    threads = checked_threads(threads, is_fluid(solver), job)
     with at_place(job.source):
-        found = _core.simulate(job.core, fluid, checked_seed(seed), threads, progress)
+        found = _core.simulate(job.core, solver, checked_seed(seed), threads, progress)
         return Result._from_core(found, job)
 
 

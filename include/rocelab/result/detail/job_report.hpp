@@ -84,21 +84,10 @@ inline void summarise_bandwidth(std::span<const CollectiveResult> calls, auto& f
     figures.busbw_gbytes_per_s = bus / time;
 }
 
-inline void report_jobs(const JobRunner& runner, Result& result) {
-    report_collectives(runner, result);
-    runner.calls().library.report_clearances(
-        [&](std::uint32_t qp, std::int64_t timeouts, bool has_failed) {
-            FlowResult& row = result.flows[runner.layout().first_flow + qp];
-            row.timeouts += timeouts;
-            if (has_failed && row.status != FlowStatus::stranded)
-                row.status = FlowStatus::retries_exhausted;
-        });
+inline void summarise_jobs(Result& result) {
     Summary& summary = result.summary;
     summarise_bandwidth(result.collectives, summary);
-    for (std::uint32_t index = 0; index < runner.layout().jobs.size(); ++index) {
-        JobResult& row = result.jobs.emplace_back(report_iterations(runner, index, result));
-        summarise_bandwidth(
-            std::ranges::equal_range(result.collectives, index, {}, &CollectiveResult::job), row);
+    for (const JobResult& row : result.jobs) {
         summary.jobs_completed += row.jct ? 1 : 0;
         summary.jct = std::max(summary.jct, row.jct);
         summary.jct_variation = std::max(summary.jct_variation, row.jct_variation);
@@ -108,6 +97,23 @@ inline void report_jobs(const JobRunner& runner, Result& result) {
     }
     summary.jobs = std::ssize(result.jobs);
     if (summary.jobs_completed < summary.jobs) summary.jct.reset();
+}
+
+inline void report_jobs(const JobRunner& runner, Result& result) {
+    report_collectives(runner, result);
+    runner.calls().library.report_clearances(
+        [&](std::uint32_t qp, std::int64_t timeouts, bool has_failed) {
+            FlowResult& row = result.flows[runner.layout().first_flow + qp];
+            row.timeouts += timeouts;
+            if (has_failed && row.status != FlowStatus::stranded)
+                row.status = FlowStatus::retries_exhausted;
+        });
+    for (std::uint32_t index = 0; index < runner.layout().jobs.size(); ++index) {
+        JobResult& row = result.jobs.emplace_back(report_iterations(runner, index, result));
+        summarise_bandwidth(
+            std::ranges::equal_range(result.collectives, index, {}, &CollectiveResult::job), row);
+    }
+    summarise_jobs(result);
 }
 
 }

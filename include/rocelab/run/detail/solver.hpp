@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <queue>
 #include <rocelab/result/detail/job_report.hpp>
 #include <rocelab/result/detail/summarise.hpp>
@@ -95,10 +96,17 @@ public:
 
     /// Runs to the end, with nobody listening.
     Result run(const RunOptions& options) {
+        return try_to_run(options, [] { return false; }).value_or(Result{});
+    }
+
+    /// Likewise, unless it `gives_up` between two pieces of work.
+    std::optional<Result> try_to_run(const RunOptions& options,
+                                     const std::function<bool()>& gives_up) {
         require(!flows().empty() || !plan_.traffic().jobs().jobs.empty(),
                 "traffic is missing, or makes no flows");
         stop_listening();
         while (work(never)) {
+            if (gives_up()) return std::nullopt;
             if (!options.progress || options.progress(progress())) continue;
             Result result = finish(clock());
             if (result.summary.status == Status::running)

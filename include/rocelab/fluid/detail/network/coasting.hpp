@@ -27,6 +27,8 @@ public:
     /// Whether the QP's position is kept here. That goes on while it is idle.
     [[nodiscard]] bool holds(std::uint32_t qp) const { return lanes_[qp].is_held; }
 
+    [[nodiscard]] bool holds_any() const { return held_ > 0; }
+
     /// The messages that it has sent since it was adopted, in parts.
     [[nodiscard]] double gain(std::uint32_t qp, const Fabric& fabric, Picoseconds time) const {
         const Lane& lane = lanes_[qp];
@@ -47,7 +49,7 @@ public:
     void adopt(std::uint32_t qp, const Course& course, const Fabric& fabric, std::int64_t messages,
                double bytes) {
         Lane& lane = lanes_[qp];
-        lane.is_held = true;
+        held_ += std::exchange(lane.is_held, true) ? 0 : 1;
         lane.bytes_before = bytes;
         lane.adopted_at = lane.sent = lane.posted = messages;
         lane.left = lane.size = course.message_bytes;
@@ -128,7 +130,7 @@ public:
     /// Gives up an idle QP.
     Position release(std::uint32_t qp) {
         Lane& lane = lanes_[qp];
-        lane.is_held = false;
+        held_ -= std::exchange(lane.is_held, false) ? 1 : 0;
         return {lane.posted, lane.sent,
                 lane.bytes_before +
                     static_cast<double>(lane.sent - lane.adopted_at + 1) * lane.size - lane.left};
@@ -275,6 +277,7 @@ private:
 
     std::vector<Lane> lanes_;
     std::vector<Nic> nics_;  // by port
+    std::int64_t held_ = 0;
     double ack_every_;
 };
 

@@ -50,6 +50,7 @@ public:
 
     [[nodiscard]] double bytes_coasted(const Engine& engine, Picoseconds time) const {
         double total = 0;
+        if (!coasting_.holds_any()) return total;
         for (std::uint32_t qp = 0; qp < counts_.size(); ++qp)
             total += bytes_coasted(engine, first_flow_ + qp, time);
         return total;
@@ -61,6 +62,7 @@ public:
                                                           Picoseconds time) const {
         const Fabric& fabric = engine.fabric();
         std::vector<double> bytes;
+        if (!coasting_.holds_any()) return bytes;
         for (std::uint32_t qp = 0; qp < counts_.size(); ++qp) {
             if (!coasting_.holds(qp)) continue;
             bytes.resize(fabric.ports.size());

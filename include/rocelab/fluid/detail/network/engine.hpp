@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <rocelab/fluid/detail/network/agenda.hpp>
 #include <rocelab/fluid/detail/network/back_pressure.hpp>
 #include <rocelab/fluid/detail/network/forwarding.hpp>
@@ -62,6 +64,9 @@ public:
     [[nodiscard]] std::int64_t flows_running() const {
         return std::ssize(running_) - std::ssize(leaving_);
     }
+    void take_long_steps() { nics_.has_long_steps = true; }
+    /// See `QueuePair::held`.
+    [[nodiscard]] Picoseconds longest_held() const { return span_of(longest_held_); }
     /// What the last step has for the workloads, and the plain flows that began in it.
     [[nodiscard]] std::span<const Event> news() const { return news_; }
     [[nodiscard]] std::span<const std::uint32_t> started() const { return started_; }
@@ -71,10 +76,15 @@ public:
     }
 
     [[nodiscard]] double bytes_delivered(Picoseconds time) const {
-        double total = resting_bytes_;
-        for (const std::uint32_t slot : running_)
-            total += table_.bytes_delivered(slot, step_.share_after(time));
-        return total;
+        if (!running_bytes_) {
+            running_bytes_.emplace();
+            for (const std::uint32_t slot : running_) {
+                running_bytes_->first += table_.bytes_delivered(slot);
+                running_bytes_->second += table_.bytes_delivered(slot, 1);
+            }
+        }
+        return resting_bytes_ +
+               std::lerp(running_bytes_->first, running_bytes_->second, step_.share_after(time));
     }
 
     /// `never` if nothing will move again.
@@ -123,6 +133,7 @@ public:
     /// A workload's QP is known to carry more.
     void extend(const Plan& plan, const Routes& routes, std::uint32_t flow, Bytes size,
                 std::int64_t count) {
+        running_bytes_.reset();
         table_.extend(plan, routes, fabric_, flow, size, count);
     }
 
@@ -149,6 +160,7 @@ public:
     void skip_to(std::uint32_t flow, const Position& position, Picoseconds now) {
         const std::uint32_t slot = table_.slot_of(flow);
         const double before = table_.bytes_delivered(slot);
+        running_bytes_.reset();
         qp(flow).skip_to(position, now, fabric_);
         resting_bytes_ += qp(flow).is_running ? 0 : table_.bytes_delivered(slot) - before;
         if (position.sent < position.posted) wake(flow, now);
@@ -261,7 +273,10 @@ private:
     [[gnu::noinline, gnu::flatten]] void send(Forwarding& forwarding) {
         for (const std::uint32_t slot : running_) table_[slot].offer(nics_, fabric_, step_);
         forwarding.share_nics(nics_.config.share_by_qp);
-        for (const std::uint32_t slot : running_) table_[slot].send(nics_, fabric_, step_);
+        for (const std::uint32_t slot : running_) {
+            table_[slot].send(nics_, fabric_, step_);
+            longest_held_ = std::max(longest_held_, table_[slot].held());
+        }
     }
 
     [[gnu::noinline, gnu::flatten]] void deliver() {
@@ -354,6 +369,7 @@ private:
 
     /// Not until the next step, so that the last can still be sampled.
     void retire() {
+        running_bytes_.reset();
         if (leaving_.empty()) return;
         for (const std::uint32_t slot : leaving_) {
             Qp& pair = table_[slot];
@@ -371,7 +387,7 @@ private:
         ShortStep after_jump;
         first_fault_event_ = never;
         for (const std::uint32_t slot : running_) {
-            table_[slot].weigh_in(after_jump, step_);
+            table_[slot].weigh_in(nics_, after_jump, step_);
             if (nics_.has_faults && !table_[slot].is_leaving) {
                 first_fault_event_ = std::min({first_fault_event_, table_[slot].faults_hold_until(),
                                                table_[slot].sender().blackout().due()});
@@ -397,7 +413,10 @@ private:
     std::vector<std::uint32_t> started_;
     std::vector<Event> news_;
 
+    double longest_held_ = 0;
     double resting_bytes_ = 0;  // delivered by flows that are not running
+    // By the others, as the last step ended and as it began. A step may hold many samples.
+    mutable std::optional<std::pair<double, double>> running_bytes_;
     std::int64_t flows_ended_ = 0;
     std::int64_t out_of_order_ = 0;  // flows whose fluid takes more than a step to cross
     std::int64_t stalled_for_ = 0;   // steps

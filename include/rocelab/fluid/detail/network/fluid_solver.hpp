@@ -32,22 +32,30 @@ public:
     }
 
     bool work(Picoseconds due) override {
-        for (std::int64_t budget = 1 << 16; budget > 0;) {
+        for (const std::int64_t limit = work_done_ + (1 << 16); work_done_ < limit;) {
             const Picoseconds next = quiet_until();
             if (next == never || next > due) return false;
             if (outages().due() <= engine_.last_step().end) {
                 take_outages();
-                budget -= 1 + engine_.flows_running();
+                work_done_ += 1 + engine_.flows_running();
             } else if (const Picoseconds end = step_end(); dispatcher_.next() < end) {
-                budget -= take_events(due < end ? due + Picoseconds(1) : end, budget);
+                work_done_ += take_events(due < end ? due + Picoseconds(1) : end, limit - work_done_);
             } else {
                 step_to(end);
-                budget -= 1 + engine_.flows_running();
+                work_done_ += 1 + engine_.flows_running();
             }
             if (take_endings()) return true;
         }
         return true;
     }
+
+    /// See `Nics::has_long_steps`.
+    void take_long_steps() { engine_.take_long_steps(); }
+    /// In events, and steps of one QP.
+    [[nodiscard]] std::int64_t work_done() const { return work_done_; }
+    [[nodiscard]] Picoseconds longest_held() const { return engine_.longest_held(); }
+    /// Whether `finish` has warned of something that fluid leaves out.
+    [[nodiscard]] bool has_doubts() const { return has_doubts_; }
 
     [[nodiscard]] Picoseconds clock() const override {
         return std::max(engine_.last_step().end, dispatcher_.now());
@@ -107,8 +115,10 @@ public:
                                .is_past_stop = now >= stop(),
                                .has_deadlock = false,
                                .has_storm = engine_.pressure().has_storm(clock())});
+        const std::size_t shared = result.warnings.size();
         Caveats(plan(), engine_, result).add_all();
         DoubtWarnings(fabric(), engine_.table().doubts(), result).add_all();
+        has_doubts_ = result.warnings.size() > shared;
         return result;
     }
 
@@ -204,6 +214,8 @@ private:
     Engine engine_;
     Dispatcher dispatcher_;
     rocelab::detail::Sampler sampler_;
+    std::int64_t work_done_ = 0;
+    bool has_doubts_ = false;
 };
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): inline, or included by the compiled library alone

@@ -29,6 +29,8 @@ struct Nics {
     bool selective;       ///< repeat
     double reorder_wait;  ///< in seconds
     bool has_faults;
+    /// A step may then last for several packets of a QP that shares its NIC with many.
+    bool has_long_steps = false;
     bool has_lasting_qps = false;  ///< so far
     rocelab::detail::CnpSchedule injected_cnps;
 

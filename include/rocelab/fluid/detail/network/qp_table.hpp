@@ -23,7 +23,9 @@ public:
     };
 
     QpTable(const Plan& plan, const Routes& routes, const Fabric& fabric)
-        : slack_(plan, routes), counts_(fabric) {}
+        : slack_(plan, routes), counts_(fabric) {
+        qps_.reserve(plan.traffic().jobs().qps.size());
+    }
 
     Qp& operator[](std::uint32_t slot) { return qps_[slot]; }
     const Qp& operator[](std::uint32_t slot) const { return qps_[slot]; }

@@ -36,6 +36,8 @@ public:
     [[nodiscard]] const Course& course() const { return course_; }
     [[nodiscard]] const Sender& sender() const { return sender_; }
     [[nodiscard]] bool has_failed() const { return sender_.blackout().has_failed(); }
+    /// The seconds that it would have saved so far at the line rate, while only its rate held it.
+    [[nodiscard]] double held() const { return held_; }
     [[nodiscard]] bool awaits_ack() const { return done_ != never; }
     /// `later` is the share of the last step to leave out.
     [[nodiscard]] double share_delivered(double later = 0) const {
@@ -103,7 +105,7 @@ public:
         return faults_hold_until() == never ? never : faults_hold_until() - span_of(course_.rtt);
     }
 
-    void weigh_in(ShortStep& next, Step& step) const {
+    void weigh_in(const Nics& nics, ShortStep& next, Step& step) const {
         // A round trip while it is young, and later also a part of the wait in a queue that marks.
         // Fluid that goes against the ports' order takes several steps to cross, all in one trip.
         const double age = seconds(step.end - start_);
@@ -115,13 +117,18 @@ public:
         if (course_.is_lasting) {
             step.limit(time_to_deliver());
             to_complete = time_to_deliver() + slack_;
-            // One of an AlltoAll's many QPs hears nothing between two of its packets.
-            const double pace = std::max({sender_.throughput(), receiver_.drain(), 1.0});
-            if (course_.in_rank_order)
-                reaction = std::max(reaction, std::min(2 * course_.packet_bytes / pace,
-                                                       seconds(step.end - sender_.resumed()) / 16));
         } else if (sender_.is_sending()) {
             to_complete = course_.flight + sender_.unsent() / std::max(sender_.throughput(), 1.0);
+        }
+        if (course_.in_rank_order && (course_.is_lasting || nics.has_long_steps)) {
+            // One of an AlltoAll's many QPs hears nothing between two of its packets.
+            const double pace = std::max({sender_.throughput(), receiver_.drain(), 1.0});
+            const double gap = course_.packet_bytes / pace;
+            // The rarer its CNPs, the lower its alpha, and the less it matters when each comes.
+            static const double G = getenv("G") ? atof(getenv("G")) : 2.5;
+            const double times = nics.has_long_steps ? std::clamp(gap / (G * 1e-6), 1.0, 16.0) : 1;
+            const double awake = seconds(step.end - sender_.resumed());
+            reaction = std::max(reaction, times * std::min(2 * gap, awake / 16));
         }
         next.add_flow(reaction, to_complete, receiver_.last_delivered() / course_.packet_bytes,
                       course_.packet_bytes / sender_.control().capacity());
@@ -152,6 +159,8 @@ public:
         }));
         const RateFollower& control = sender_.control();
         const double sent = sender_.throughput() * step.length;
+        if (control.speed() < control.capacity() && sender_.throughput() > 0.99 * control.speed())
+            held_ += step.length * (1 - control.speed() / control.capacity());
         if (control.speed() < control.capacity() &&
             receiver_.queued() < sent + course_.packet_bytes)
             straggling_.add(step.length, control.speed(), control.capacity());
@@ -392,6 +401,7 @@ private:
     Picoseconds path_holds_until_{};  // its loss, and the next
     double marking_wait_ = 0;
     double byte_seconds_ = 0;  // in queues, but for a fault of its own
+    double held_ = 0;
     double slack_;
     Course course_;
     Receiver receiver_;

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <rocelab/fluid/detail/network/assembly.hpp>
+#include <rocelab/fluid/detail/network/fluid_solver.hpp>
+#include <rocelab/packet/solver.hpp>
+
+// One run at one level of detail, with an estimate of its error.
+namespace rocelab::inline v1::automatic::detail {
+
+inline constexpr double tolerance = 0.05;
+
+/// Of the link that had the most to send.
+inline Time busiest_link_time(const Result& result, Bytes gap) {
+    Time most;
+    for (const PortResult& port : result.ports) {
+        const double bytes = static_cast<double>(port.tx_bytes) +
+                             static_cast<double>(port.tx_frames) * gap.value();
+        most = std::max(most, 8 * bytes / static_cast<double>(port.speed) * 1_s);
+    }
+    return most;
+}
+
+/// The share of a run that random marks may decide. A QP's cuts cannot cost more time than they
+/// have `held` it back, and have cost none while some link was busy throughout.
+inline double chance_share(const Result& result, Picoseconds held, Bytes gap) {
+    const Time duration = std::max(to_time(result.summary.duration), 1_ps);
+    const Time slack = std::max(duration - busiest_link_time(result, gap), 0_s);
+    return std::min(to_time(held), slack).value() / duration.value();
+}
+
+struct Outcome {
+    Result result;
+    double error = 0;   ///< of its level, without the next
+    double chance = 0;  ///< see `chance_share`
+    Picoseconds held{};
+    bool has_doubts = false;  ///< it has met something that its level leaves out
+
+    /// On congested jobs, two runs with other marks differ by about a third of that share.
+    [[nodiscard]] double total_error() const { return error + chance / 3; }
+    [[nodiscard]] bool is_interrupted() const {
+        return result.summary.status == Status::interrupted;
+    }
+};
+
+inline Outcome on_packets(const Scenario& scenario, const RunOptions& options) {
+    Outcome outcome{packet::simulate(scenario, options)};
+    outcome.result.summary.levels = Levels{.packets = 1};
+    return outcome;
+}
+
+/// Nothing if the fluid solver refuses the scenario, or would need more than `most_work`. That is
+/// in events and in steps of one QP.
+inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOptions& options,
+                                       double most_work) {
+    std::unique_ptr<rocelab::detail::Solver> made;
+    std::optional<Result> result;
+    const auto solver = [&]() -> auto& { return dynamic_cast<fluid::detail::FluidSolver&>(*made); };
+    try {
+        made = fluid::detail::make_solver(rocelab::detail::borrowed(scenario), options.seed,
+                                          Models{});
+        solver().take_long_steps();
+        result = made->try_to_run(options, [&] {
+            // The first steps are the shortest, so half of the work may go on the first bytes.
+            const auto work = static_cast<double>(solver().work_done());
+            return work > most_work / 2 &&
+                   work > most_work * (1 + made->progress().share_delivered) / 2;
+        });
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+    if (!result) return std::nullopt;
+    Outcome outcome{.result = std::move(*result), .held = solver().longest_held()};
+    Summary& summary = outcome.result.summary;
+    summary.levels = Levels{.fluid = 1};
+    outcome.has_doubts = solver().has_doubts();
+    // Packets' queues are rougher, and may reach a threshold that fluid stays under.
+    const bool is_calm = summary.pfc_pause_events == 0 &&
+                         summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
+    outcome.error = outcome.has_doubts ? 0.2 : is_calm ? 0.01 : 0.025;
+    outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
+    if (getenv("DBG")) fmt::print("fluid work {} dur {} held {} chance {} err {}\n", solver().work_done(), to_time(summary.duration), to_time(outcome.held), outcome.chance, outcome.error);
+    return outcome;
+}
+
+}

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <rocelab/automatic/detail/attempts.hpp>
+#include <rocelab/automatic/detail/outline.hpp>
+#include <rocelab/automatic/detail/stretch.hpp>
+#include <rocelab/workload/detail/scaling.hpp>
+
+namespace rocelab::inline v1::automatic::detail {
+
+/// Skips the steady middle of a run. The same traffic is run at a small size and at half of that.
+/// If the extra bytes take only the time that the busiest link needs for them, or a third size lies
+/// on the same line, then more bytes only make the middle longer.
+class Skipping {
+public:
+    using Run = std::function<std::optional<Outcome>(const Scenario&, double)>;
+
+    Skipping(const Scenario& scenario, const Outline& outline) : scenario_(&scenario) {
+        if (outline.may_lose || !can_shrink(scenario) ||
+            outline.most_packets > 8 * outline.fewest_packets)
+            return;
+        // The largest must outlast the controller's memory, which is a few round trips but for
+        // DCQCN's timers.
+        const Time shortest = outline.has_dcqcn ? 1200_us : 250_us;
+        const double most = std::min(outline.least_time.value() / shortest.value(),
+                                     outline.fewest_packets / 16);
+        if (most >= 2) factor_ = std::exp2(std::floor(std::log2(most)));
+    }
+
+    /// The share of the whole run's work that it takes.
+    [[nodiscard]] double cost() const { return 1.75 / factor_; }
+
+    [[nodiscard]] Scenario shrunk(double share) const {
+        Scenario small = *scenario_;
+        rocelab::detail::scale_traffic(small, share, share);
+        small.sampling.samples = 0;
+        return small;
+    }
+
+    /// `run(scenario, share of the size)` gives an outcome, or nothing.
+    [[nodiscard]] std::optional<Outcome> run(std::uint64_t seed, const Run& run) const {
+        const auto at = [&](double share) { return run(shrunk(share / factor_), share / factor_); };
+        std::optional<Outcome> half = at(0.5);
+        if (!half || !is_steady(*half)) return std::nullopt;
+        std::optional<Outcome> most = at(1);
+        if (!most || !is_steady(*most)) return std::nullopt;
+
+        const double more = seconds(*most) - seconds(*half);
+        const double whole = seconds(*most) + 2 * (factor_ - 1) * more;
+        // Otherwise the run's beginning and end are too much of what each flow has seen.
+        if (whole < 0.75 * factor_ * seconds(*most)) return std::nullopt;
+        // DCQCN's cuts add up over far longer than these runs.
+        if (to_time(most->held - half->held).value() > more / 10) return std::nullopt;
+
+        const auto busy = [&](const Outcome& outcome) {
+            return busiest_link_time(outcome.result, scenario_->wire.gap).value();
+        };
+        double doubt = std::abs((busy(*most) - busy(*half)) / more - 1);
+        if (doubt > 0.02) {
+            const std::optional<Outcome> quarter = at(0.25);
+            if (quarter && is_steady(*quarter))
+                doubt = std::min(doubt, std::abs(2 * (seconds(*half) - seconds(*quarter)) / more - 1));
+        }
+        most->error = std::max(most->error, 0.015) + doubt;
+        most->chance /= factor_;
+        if (getenv("DBG")) fmt::print("skip {} {} {}\n", factor_, whole, doubt);
+        if (most->total_error() > tolerance) return std::nullopt;
+        Stretch(*scenario_, seed, factor_, whole / seconds(*most)).apply(half->result, most->result);
+        return most;
+    }
+
+private:
+    /// A library picks its algorithm by size, and the others have times of their own.
+    static bool can_shrink(const Scenario& scenario) {
+        const auto is_plain = [](const Traffic& traffic) {
+            const Job* job = std::get_if<Job>(&traffic);
+            return job != nullptr ? !job->steps.empty() : !std::holds_alternative<Poisson>(traffic);
+        };
+        return !scenario.gpu && scenario.stop == limits::time && !scenario.telemetry.enabled() &&
+               scenario.injected_cnps.empty() && std::ranges::all_of(scenario.traffic, is_plain);
+    }
+
+    static bool is_steady(const Outcome& outcome) {
+        const Summary& summary = outcome.result.summary;
+        return !outcome.has_doubts && summary.status == Status::completed && summary.timeouts == 0 && summary.drops == 0;
+    }
+
+    static double seconds(const Outcome& outcome) {
+        return to_time(outcome.result.summary.duration).value();
+    }
+
+    const Scenario* scenario_;
+    double factor_ = 1;  // between the largest small run and the real one
+};
+
+}

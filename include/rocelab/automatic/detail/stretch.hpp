@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <rocelab/result/detail/job_report.hpp>
+#include <rocelab/result/detail/summarise.hpp>
+#include <rocelab/run/detail/warnings.hpp>
+
+namespace rocelab::inline v1::automatic::detail {
+
+/// Turns the result of a run with less traffic into that of the real one.
+class Stretch {
+public:
+    /// The real one has `bytes` times the traffic, and takes `time` times as long.
+    Stretch(const Scenario& scenario, std::uint64_t seed, double bytes, double time)
+        : plan_(rocelab::detail::borrowed(scenario), seed),
+          routes_(rocelab::detail::Routing(plan_.fabric())
+                      .route_all(plan_.fabric(), plan_.traffic().flows())),
+          bytes_(bytes),
+          time_(time) {}
+
+    /// `half` is of a run half as large again, which tells what belongs to the start alone.
+    void apply(const Result& half, Result& result) const {
+        for (const auto count : {&FlowResult::marked_packets, &FlowResult::cnps,
+                                 &FlowResult::retransmitted_packets, &FlowResult::cnps_sent,
+                                 &FlowResult::reordered_packets, &FlowResult::late_packets,
+                                 &FlowResult::nacks})
+            extend(half.flows, result.flows, count);
+        for (const auto count :
+             {&PortResult::tx_frames, &PortResult::tx_bytes, &PortResult::tx_data_packets,
+              &PortResult::corrected_codewords, &PortResult::marks, &PortResult::pause_frames_sent,
+              &PortResult::pause_events, &PortResult::trims})
+            extend(half.ports, result.ports, count);
+        for (PortResult& port : result.ports) port.paused = times(port.paused, time_);
+        stretch_flows(result.flows);
+        stretch_jobs(result);
+        result.pauses.clear();
+        result.warnings = rocelab::detail::warnings_of(plan_, routes_);
+        summarise(result);
+    }
+
+private:
+    static Picoseconds times(Picoseconds time, double factor) {
+        return Picoseconds(std::llround(static_cast<double>(time.count()) * factor));
+    }
+
+    [[nodiscard]] Picoseconds instant(Picoseconds time) const {
+        const Time start = plan_.traffic().first_start();
+        return to_picoseconds(start + std::max(to_time(time) - start / bytes_, 0_s) * time_);
+    }
+
+    /// All rows grow alike, since the differences of single ones are mostly noise.
+    template <class Row>
+    void extend(const std::vector<Row>& half, std::vector<Row>& rows,
+                std::int64_t Row::* count) const {
+        const auto total = [&](const std::vector<Row>& table) {
+            double sum = 0;
+            for (const Row& row : table) sum += static_cast<double>(row.*count);
+            return sum;
+        };
+        const double growth = std::clamp(1 - total(half) / std::max(total(rows), 1.0), 0.0, 1.0);
+        for (Row& row : rows) {
+            row.*count =
+                std::llround(static_cast<double>(row.*count) * (1 + 2 * (bytes_ - 1) * growth));
+        }
+    }
+
+    void stretch_flows(std::span<FlowResult> rows) const {
+        for (std::size_t index = 0; FlowResult & row : rows) {
+            const FlowResult real =
+                rocelab::detail::flow_row(plan_.traffic(), index, routes_.flows[index].ideal_fct);
+            row.bytes = row.bytes_delivered = real.bytes;
+            row.messages = real.messages;
+            row.ideal_fct = real.ideal_fct;
+            row.start = real.job < 0 ? real.start : instant(row.start);
+            row.fct = times(row.fct.value_or(Picoseconds{}), time_);
+            if (real.messages == 1) row.fct = std::max(*row.fct, real.ideal_fct);
+            ++index;
+        }
+    }
+
+    void stretch_jobs(Result& result) const {
+        const rocelab::detail::JobLayout& layout = plan_.traffic().jobs();
+        for (IterationResult& row : result.iterations)
+            std::tie(row.start, row.time) = std::pair(instant(row.start), times(row.time, time_));
+        for (CollectiveResult& row : result.collectives) {
+            std::tie(row.start, row.time) = std::pair(instant(row.start), times(row.time, time_));
+            row.bytes = rocelab::detail::whole(
+                std::get<Collective>(layout.jobs[row.job].spec->steps[row.step].work).size);
+        }
+        for (std::uint32_t index = 0; JobResult & row : result.jobs) {
+            row.start = to_picoseconds(layout.jobs[index].spec->start);
+            row.jct = times(row.jct.value_or(Picoseconds{}), time_);
+            row.iteration_mean = *row.jct / row.iterations;
+            if (row.gpu_utilisation)
+                row.gpu_utilisation = std::min(*row.gpu_utilisation * bytes_ / time_, 1.0);
+            rocelab::detail::summarise_bandwidth(
+                std::ranges::equal_range(result.collectives, index++, {}, &CollectiveResult::job),
+                row);
+        }
+    }
+
+    void summarise(Result& result) const {
+        const Summary small = std::exchange(result.summary, {});
+        Summary& summary = result.summary;
+        summary.status = small.status;
+        summary.controller = small.controller;
+        summary.pfc_margin_bytes = small.pfc_margin_bytes;
+        summary.headroom_margin_bytes = small.headroom_margin_bytes;
+        const Levels ran = small.levels.value_or(Levels{});
+        summary.levels = Levels{.packets = ran.packets / bytes_,
+                                .fluid = ran.fluid / bytes_,
+                                .skipped = 1 - 1 / bytes_};
+        rocelab::detail::summarise_jobs(result);
+        rocelab::detail::summarise(plan_.fabric(), plan_.traffic().first_start(), {}, result);
+    }
+
+    rocelab::detail::Plan plan_;
+    rocelab::detail::Routes routes_;
+    double bytes_;
+    double time_;
+};
+
+}
