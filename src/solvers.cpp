@@ -1,4 +1,5 @@
-// The library `rocelab::compiled`: both solvers, and the hosts and switches of the built-in models.
+// The library `rocelab::compiled`: the solvers, and the hosts and switches of the built-in models.
+#include <rocelab/automatic/detail/calls/call_solver.hpp>
 #include <rocelab/fluid/detail/network/assembly.hpp>
 #include <rocelab/fluid/detail/network/fluid_solver.hpp>
 #include <rocelab/packet/detail/assembly.hpp>

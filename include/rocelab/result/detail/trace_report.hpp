@@ -13,18 +13,26 @@
 
 namespace rocelab::inline v1::detail {
 
+/// What a solver that posts no messages knows in their place.
+struct WholeCalls {
+    const JobRunner* on_ideal_fabric;
+    std::span<const std::uint32_t> slowest_qps;  ///< by call
+};
+
 /// Says where the time of models and traces went. Call once the result has its jobs.
 class TraceReport {
 public:
     /// `random` is the one that `runner` began with.
     TraceReport(const FabricPlan& fabric, const TrafficPlan& traffic, const Routes& routes,
-                const JobRunner& runner, const Random& random, Result& result)
+                const JobRunner& runner, const Random& random, Result& result,
+                const WholeCalls* whole)
         : fabric_(&fabric),
           traffic_(&traffic),
           routes_(&routes),
           runner_(&runner),
           layout_(&runner.layout()),
           ideal_(traffic.share_jobs(), random),
+          whole_(whole),
           result_(&result) {}
 
     void add_all() {
@@ -49,11 +57,12 @@ private:
 
     /// A job with no QPs has had an ideal fabric already.
     [[nodiscard]] const JobRunner& ideal() const {
-        return layout_->qps.empty() ? *runner_ : ideal_;
+        if (layout_->qps.empty()) return *runner_;
+        return whole_ != nullptr ? *whole_->on_ideal_fabric : ideal_;
     }
 
     void run_on_ideal_fabric() {
-        if (layout_->qps.empty()) return;
+        if (layout_->qps.empty() || whole_ != nullptr) return;
         IdealNetwork network(layout_->ideal_ways);
         for (std::size_t job = 0; job < layout_->jobs.size(); ++job) {
             if (layout_->jobs[job].graph && result_->jobs[job].jct)
@@ -140,12 +149,20 @@ private:
         return traffic_->flows()[layout_->first_flow + qp];
     }
 
-    /// The path of the QP whose messages took longest, and the one that a fault has moved it from.
-    Path slowest_path(const JobLayout::Call& call, std::vector<PortEnd>& path) const {
+    /// The one whose messages took longest.
+    [[nodiscard]] std::uint32_t slowest_qp(std::uint32_t index) const {
+        if (whole_ != nullptr) return whole_->slowest_qps[index];
+        const JobLayout::Call& call = layout_->calls[index];
         std::uint32_t slowest = call.first_qp;
         for (std::uint32_t qp = call.first_qp; qp < call.end_qp; ++qp) {
             if (runner_->calls().wait(qp) > runner_->calls().wait(slowest)) slowest = qp;
         }
+        return slowest;
+    }
+
+    /// The path of a call's slowest QP, and the one that a fault has moved it from.
+    Path slowest_path(std::uint32_t call, std::vector<PortEnd>& path) const {
+        const std::uint32_t slowest = slowest_qp(call);
         const Routes::OfFlow& route = routes_->flows[layout_->first_flow + slowest];
         std::vector<PortEnd> first;
         routes_->follow(*fabric_, flow_of(slowest).src, route.first_data, first);
@@ -175,7 +192,7 @@ private:
                 times(ideal().programs().meetings().record(place).busy,
                       static_cast<double>(total.runs) / static_cast<double>(call.runs));
             const Parallelism parallelism = call.parallelism.value_or(Parallelism::other);
-            for (const PortEnd& end : slowest_path(call, path)) {
+            for (const PortEnd& end : slowest_path(place, path)) {
                 CriticalLink& link = links
                                          .try_emplace({end.node, end.port, parallelism},
                                                       CriticalLink{index, end.node, end.port + 1,
@@ -198,6 +215,7 @@ private:
     const JobRunner* runner_;
     const JobLayout* layout_;
     JobRunner ideal_;
+    const WholeCalls* whole_;
     Result* result_;
 };
 

@@ -185,7 +185,8 @@ protected:
     }
 
     /// Adds all that does not depend on the solver to a result that has its flows and ports.
-    void conclude(Picoseconds end, const Routes& routes, Result& result) const {
+    void conclude(Picoseconds end, const Routes& routes, Result& result,
+                  const WholeCalls* whole = nullptr) const {
         for (const std::uint32_t flow : stranded_) result.flows[flow].status = FlowStatus::stranded;
         total_up_workload_qps(routes, result);
         outages_.for_each_begun([&](const PortEnd& port, Picoseconds start, auto duration) {
@@ -194,7 +195,7 @@ protected:
         report_jobs(workloads_.jobs(), result);
         if (!plan_.traffic().jobs().programs.empty()) {
             TraceReport(fabric(), plan_.traffic(), routes, workloads_.jobs(),
-                        fabric().random(Stream::compute), result)
+                        fabric().random(Stream::compute), result, whole)
                 .add_all();
         }
         const Time first_start = plan_.traffic().first_start();

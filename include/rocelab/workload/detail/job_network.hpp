@@ -15,6 +15,9 @@ public:
     /// Tells the sender of a QP, by the way of its ACKs, how much it may send. A later
     /// `clearance` is never smaller.
     virtual void clear_to_send(workload::QpId qp, std::int64_t clearance) = 0;
+    /// Offers a library's call that all its ranks have entered. A network that takes it whole ends
+    /// their tasks itself, no sooner than `earliest`, and is given none of its messages.
+    virtual bool take_whole(std::uint32_t /*call*/, Picoseconds /*earliest*/) { return false; }
 
 private:
     workload::QpId open_qp(NodeId /*src*/, NodeId /*dst*/, const Service& /*service*/) final {

@@ -11,8 +11,9 @@
 
 namespace rocelab::inline v1::detail {
 
-/// Whether a library's messages are its chunks, or may each stand for many in a row.
-enum class Grain : std::uint8_t { chunks, batches };
+/// Whether a library's messages are its chunks, may each stand for many in a row, or always stand
+/// for all that a connection carries in a call.
+enum class Grain : std::uint8_t { chunks, batches, calls };
 
 /// Checks jobs, and lays out their ranks and calls.
 class JobPlanner {
@@ -269,7 +270,7 @@ private:
     void add_library_call(nccl::LibraryCalls& library, const CallSite& site, std::uint32_t job) {
         constexpr double affordable = 2e5;
         const bool may_coarsen = grain_ == Grain::batches;
-        if (may_coarsen && trace_chunks_[job] > affordable) {
+        if (grain_ == Grain::calls || (may_coarsen && trace_chunks_[job] > affordable)) {
             library.allow_batches(library.survey(site.collective, site.hosts).chunks);
             (streams_ ? *streams_ : streams_.emplace(ideal_fabric())).add(library, site);
             return;

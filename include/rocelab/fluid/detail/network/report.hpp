@@ -128,21 +128,6 @@ inline void report_queues(const Fabric& fabric, const BackPressure& pressure, Re
                                     std::llround(std::max(pressure.least_room(), 0.0)));
 }
 
-/// Each trunk's counts are in its leader's row.
-inline void share_out(const Trunks& trunks, std::span<PortResult> rows) {
-    for (std::size_t leader = 0; leader < rows.size(); ++leader) {
-        PortResult& all = rows[leader];
-        for (std::int64_t left = std::ssize(trunks.others(leader)) + 1;
-             const std::uint32_t port : trunks.others(leader)) {
-            for (const auto count : {&PortResult::tx_frames, &PortResult::tx_bytes,
-                                     &PortResult::tx_data_packets, &PortResult::marks})
-                all.*count -= rows[port].*count = all.*count / left;
-            rows[port].peak_queue_bytes = all.peak_queue_bytes;
-            --left;
-        }
-    }
-}
-
 inline void report_codewords(const Plan& plan, const Fabric& fabric, Picoseconds end,
                              Result& result) {
     for (std::size_t index = 0; const PortEnd& port : plan.fabric().ports().all()) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <numeric>
+#include <rocelab/result/result.hpp>
 #include <rocelab/scenario/detail/fabric_plan.hpp>
 #include <set>
 #include <span>
@@ -20,14 +21,16 @@ public:
     using PortEnd = rocelab::detail::PortEnd;
 
     /// Throws if the paths between two hosts are not all alike.
-    explicit Trunks(const FabricPlan& plan)
+    explicit Trunks(const FabricPlan& plan) : Trunks(plan, plan.balances_packets()) {}
+
+    Trunks(const FabricPlan& plan, bool is_sprayed)
         : leaders_(plan.ports().all().size()),
           members_(leaders_.size()),
           sets_(plan.topology().nodes()),
           sizes_(sets_.size(), 1) {
         std::iota(leaders_.begin(), leaders_.end(), 0U);
         std::iota(sets_.begin(), sets_.end(), 0U);
-        if (!plan.balances_packets()) return;
+        if (!is_sprayed) return;
         join_switches(plan);
         join_links(plan);
         require_one_way(plan);
@@ -141,5 +144,20 @@ private:
     std::vector<NodeId> sets_;                         // by node
     std::vector<double> sizes_;                        // by the first of each set
 };
+
+/// Each trunk's counts are in its leader's row.
+inline void share_out(const Trunks& trunks, std::span<PortResult> rows) {
+    for (std::size_t leader = 0; leader < rows.size(); ++leader) {
+        PortResult& all = rows[leader];
+        for (std::int64_t left = std::ssize(trunks.others(leader)) + 1;
+             const std::uint32_t port : trunks.others(leader)) {
+            for (const auto count : {&PortResult::tx_frames, &PortResult::tx_bytes,
+                                     &PortResult::tx_data_packets, &PortResult::marks})
+                all.*count -= rows[port].*count = all.*count / left;
+            rows[port].peak_queue_bytes = all.peak_queue_bytes;
+            --left;
+        }
+    }
+}
 
 }

@@ -44,6 +44,7 @@ public:
         if (++state.entered < part.tasks.size()) return;
         const Picoseconds launched = state.latest + part.launch - signal();
         state = {.end = std::max(state.end, launched + part.inside), .running = part.relays.size()};
+        if (!part.relays.empty() && network.take_whole(task.call, state.end + signal())) return;
         for (const std::uint32_t index : part.relays) {
             const Pipelines::Relay& relay = plan().relays[index];
             if (!relay.has_predecessor)

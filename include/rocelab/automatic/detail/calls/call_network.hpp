@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <rocelab/automatic/detail/calls/link_sharing.hpp>
+#include <rocelab/core/detail/radix_heap.hpp>
+#include <rocelab/workload/detail/job_network.hpp>
+#include <stdexcept>
+#include <vector>
+
+namespace rocelab::inline v1::automatic::detail {
+
+/// Carries each run of a library's call as one fluid task, with no messages.
+class CallNetwork final : public rocelab::detail::JobNetwork {
+public:
+    /// What has become of a call.
+    struct Record {
+        std::int64_t runs = 0;  ///< that have sent all
+        Picoseconds first_start = never;
+        Picoseconds last_end{};
+        double slowest_pace = 0;  ///< at which other calls have held it, as is the next
+        std::uint32_t held_by = LinkSharing::none;
+    };
+
+    /// Both must outlive it.
+    CallNetwork(const JobLayout& layout, const CallLoads& loads)
+        : layout_(&layout), loads_(&loads), sharing_(loads), calls_(loads.calls.size()) {}
+
+    /// Of the next event; `never` if there is none.
+    Picoseconds next() {
+        if (!next_ && !events_.empty()) next_ = events_.pop();
+        return next_ ? next_->time : never;
+    }
+
+    /// Takes at most `budget` events from no later than `end`. Returns what is left of it.
+    std::int64_t run(auto& jobs, Picoseconds end, std::int64_t budget) {
+        for (; budget > 0 && next() <= end && next_; --budget) {
+            const Event event = *std::exchange(next_, std::nullopt);
+            if (event.version > sharing && event.version != calls_[event.subject].version) continue;
+            now_ = event.time;
+            if (event.version == timer) {
+                jobs.on_timer(*this, event.subject);
+            } else {
+                event.version == sharing ? share() : end_run(event.subject);
+            }
+        }
+        return budget;
+    }
+
+    [[nodiscard]] const Record& record(std::size_t call) const { return calls_[call]; }
+    /// With the part that it has sent of the run under way. This and the next hold until `next`.
+    [[nodiscard]] double runs_sent(std::size_t index, Picoseconds time) const {
+        const Call& call = calls_[index];
+        return static_cast<double>(call.runs) + (call.is_sending ? 1 - call.left_at(time) : 0);
+    }
+    [[nodiscard]] double bytes_delivered(Picoseconds time) const {
+        return delivered_ + goodput_ * to_time(time - counted_until_).value();
+    }
+    /// Of the calls that have made all their runs.
+    [[nodiscard]] std::int64_t qps_ended() const { return qps_ended_; }
+
+    [[nodiscard]] Picoseconds now() const override { return now_; }
+    void set_timer(NodeId /*host*/, Picoseconds time, std::uint64_t tag) override {
+        events_.push({time, static_cast<std::uint32_t>(tag), timer});
+    }
+    void signal(NodeId host, Picoseconds time, std::uint32_t tag) override {
+        set_timer(host, time, tag);
+    }
+
+    bool take_whole(std::uint32_t index, Picoseconds earliest) override {
+        Call& call = calls_[index];
+        call.first_start = std::min(call.first_start, now_);
+        call.earliest = earliest;
+        call.left = 1;
+        call.since = now_;
+        call.is_sending = true;
+        ++sending_;
+        expect_sharing();
+        sharing_.add(index);
+        return true;
+    }
+
+private:
+    // An event's version is one of these, or else that of a call whose run it ends.
+    static constexpr std::uint32_t timer = 0;
+    static constexpr std::uint32_t sharing = 1;
+
+    struct Event {
+        Picoseconds time;
+        std::uint32_t subject;
+        std::uint32_t version;
+    };
+
+    struct Call : Record {
+        Picoseconds earliest{};
+        Picoseconds since{};
+        double left = 0;  // of its run, then
+        double pace = 0;
+        std::uint32_t version = sharing;
+        bool is_sending = false;
+
+        [[nodiscard]] double left_at(Picoseconds time) const {
+            return std::max(left - pace * to_time(time - since).value(), 0.0);
+        }
+    };
+
+    void post_messages(workload::QpId /*qp*/, Bytes /*size*/, std::int64_t /*count*/) override {
+        throw std::logic_error("a whole call has no messages");
+    }
+    void clear_to_send(workload::QpId /*qp*/, std::int64_t /*clearance*/) override {
+        throw std::logic_error("a whole call has no clear-to-send");
+    }
+
+    /// Many calls start or end in one instant, and the links are shared once for all of them.
+    void expect_sharing() {
+        if (!std::exchange(is_sharing_due_, true)) events_.push({now_, 0, sharing});
+    }
+
+    void share() {
+        is_sharing_due_ = false;
+        sharing_.share([&](std::uint32_t index, double pace, std::uint32_t link) {
+            Call& call = calls_[index];
+            if (link != LinkSharing::none &&
+                (call.held_by == LinkSharing::none || pace < call.slowest_pace))
+                std::tie(call.slowest_pace, call.held_by) = std::pair(pace, link);
+            if (std::abs(pace - call.pace) <= 1e-9 * pace) return;
+            set_pace(index, pace);
+            call.version = std::max(call.version + 1, sharing + 1);
+            const Time rest = std::min(call.left / pace * 1_s, limits::time);
+            events_.push({now_ + to_picoseconds(rest), index, call.version});
+        });
+    }
+
+    void set_pace(std::uint32_t index, double pace) {
+        Call& call = calls_[index];
+        delivered_ = bytes_delivered(now_);
+        goodput_ = sending_ == 0 ? 0 : goodput_ + (pace - call.pace) * loads_->calls[index].payload;
+        call.left = call.left_at(now_);
+        call.pace = pace;
+        counted_until_ = call.since = now_;
+    }
+
+    void end_run(std::uint32_t index) {
+        Call& call = calls_[index];
+        const JobLayout::Call& own = layout_->calls[index];
+        --sending_;
+        set_pace(index, 0);
+        call.is_sending = false;
+        call.last_end = std::max(call.earliest, now_ + loads_->calls[index].lag);
+        if (++call.runs == own.runs) qps_ended_ += own.end_qp - own.first_qp;
+        expect_sharing();
+        sharing_.remove(index);
+        for (const std::uint32_t task :
+             layout_->pipelines.parts[layout_->tasks[own.root_task].part].tasks)
+            events_.push({call.last_end, JobLayout::timer_of(task), timer});
+    }
+
+    const JobLayout* layout_;
+    const CallLoads* loads_;
+    LinkSharing sharing_;
+    std::vector<Call> calls_;
+    rocelab::detail::RadixHeap<Event> events_;
+    std::optional<Event> next_;  // taken from them
+    Picoseconds now_{};
+    bool is_sharing_due_ = false;
+    std::int64_t sending_ = 0;
+    std::int64_t qps_ended_ = 0;
+    Picoseconds counted_until_{};
+    double delivered_ = 0;  // by then
+    double goodput_ = 0;    // since then, in bytes a second
+};
+
+}

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <memory>
+#include <rocelab/automatic/detail/calls/call_report.hpp>
+#include <rocelab/automatic/detail/calls/coverage.hpp>
+#include <rocelab/automatic/detail/calls/simulate_calls.hpp>
+#include <rocelab/run/detail/solver.hpp>
+#include <stdexcept>
+
+namespace rocelab::inline v1::automatic::detail {
+
+/// Runs models and traces call by call. It only runs from start to end, with nobody listening.
+class CallSolver final : public rocelab::detail::Solver {
+public:
+    CallSolver(const std::shared_ptr<const Scenario>& scenario, std::uint64_t seed)
+        : Solver(scenario, seed, rocelab::detail::Grain::calls), trunks_(trunks_for(plan())) {}
+
+    [[nodiscard]] std::optional<CallsOutcome> simulate(const RunOptions& options) {
+        if (!trunks_) return std::nullopt;
+        routes_ = rocelab::detail::Routing(fabric()).route_all(fabric(), flows());
+        loads_.emplace(layout(), fabric().ports().all().size(),
+                       [frames = frames()](std::uint32_t qp, auto add) mutable {
+                           frames.for_each(qp,
+                                           [&](std::uint32_t trunk, const QpFrames::Sent& sent) {
+                                               add(trunk, sent.seconds);
+                                           });
+                       });
+        network_.emplace(layout(), *loads_);
+        Sampling sampling = plan().sampling();
+        sampling.flows = sampling.ports = 0;
+        sampler_.emplace(fabric(), plan().traffic(), sampling, plan().stop(),
+                         std::chrono::microseconds(1));
+        workloads().start(*network_);
+        Result result = run(options);
+        if (result.summary.status == Status::deadlock) return std::nullopt;
+        const Summary& summary = result.summary;
+        const double error = summary.fabric_loss ? 0.01 + to_time(*summary.fabric_loss).value() /
+                                                              to_time(*summary.step_time).value()
+                                                 : 1;
+        return CallsOutcome{std::move(result), error};
+    }
+
+    bool work(Picoseconds /*due*/) override {
+        for (std::int64_t budget = 1 << 15; budget > 0;) {
+            const Picoseconds next = network_->next();
+            if (jobs_finished() || next == never) return false;
+            while (sampler_->due() < next && sampler_->due() <= stop()) sample(false);
+            if (next > stop()) return false;
+            budget = network_->run(workloads(), std::min(sampler_->due(), stop()), budget);
+        }
+        return true;
+    }
+
+    [[nodiscard]] Picoseconds clock() const override { return network_->now(); }
+    [[nodiscard]] Picoseconds quiet_until() const override { return never; }
+
+    Result finish(Picoseconds now) override {
+        const bool is_at_rest = network_->next() == never;
+        const Picoseconds end = jobs_finished() || is_at_rest ? clock() : std::min(now, stop());
+        if (jobs_finished() && sampler_->due() != never) sample(true);
+        Result result;
+        result.warnings = rocelab::detail::warnings_of(plan(), routes_);
+        result.summary.solver = "calls";
+        result.flows = flow_rows(plan(), routes_, *network_, end);
+        result.ports = port_rows(plan(), routes_, *trunks_, *network_, end);
+        sampler_->report(result);
+        const rocelab::detail::JobRunner ideal = run_again(ideal_loads());
+        const auto slowest = slowest_qps(layout(), frames(), *loads_, *network_);
+        const rocelab::detail::WholeCalls whole{&ideal, slowest};
+        conclude(end, routes_, result, &whole);
+        result.summary.status = status_of(result, {.is_at_rest = is_at_rest,
+                                                   .is_past_stop = now >= stop(),
+                                                   .has_deadlock = false,
+                                                   .has_storm = false});
+        return result;
+    }
+
+    [[nodiscard]] std::unique_ptr<Solver> clone() const override { refuse(); }
+    void change_link(Picoseconds /*now*/, const PortEnd& /*end*/,
+                     const LinkSpec& /*link*/) override {
+        refuse();
+    }
+    void change_ecn(Picoseconds /*now*/, const EcnConfig& /*ecn*/) override { refuse(); }
+    void change_control(Picoseconds /*now*/, std::span<const NicConfig> /*nics*/) override {
+        refuse();
+    }
+
+private:
+    [[noreturn]] static void refuse() {
+        throw std::logic_error("a run of whole calls cannot be changed or copied");
+    }
+    void route(const Flow& /*flow*/) override { refuse(); }
+    void take_on(std::uint32_t /*flow*/) override { refuse(); }
+    void take_on_messages(Picoseconds /*now*/, std::uint32_t /*flow*/, Bytes /*size*/,
+                          std::int64_t /*count*/) override {
+        refuse();
+    }
+
+    [[nodiscard]] std::int64_t flows_ended() const override { return network_->qps_ended(); }
+    [[nodiscard]] double bytes_delivered() const override {
+        return network_->bytes_delivered(clock());
+    }
+
+    [[nodiscard]] const JobLayout& layout() const { return plan().traffic().jobs(); }
+    [[nodiscard]] QpFrames frames() const { return {plan(), routes_, *trunks_}; }
+    void sample(bool is_last) { sampler_->sample(CallProbe{&*network_}, is_last); }
+
+    /// Only the hosts' own links, each as two: one out and one in.
+    [[nodiscard]] CallLoads ideal_loads() const {
+        std::size_t ports = 0;
+        for (const auto& way : layout().ideal_ways)
+            ports = std::max<std::size_t>({ports, way.from + 1, way.to + 1});
+        return {layout(), 2 * ports, [&](std::uint32_t qp, auto add) {
+                    const auto& way = layout().ideal_ways[qp];
+                    add(2 * way.from, way.seconds_out);
+                    add(2 * way.to + 1, way.seconds_in);
+                }};
+    }
+
+    /// The jobs that have completed, under other loads.
+    [[nodiscard]] rocelab::detail::JobRunner run_again(const CallLoads& loads) {
+        rocelab::detail::JobRunner jobs(plan().traffic().share_jobs(),
+                                        fabric().random(rocelab::detail::Stream::compute));
+        CallNetwork network(layout(), loads);
+        for (const JobLayout::OfJob& job : layout().jobs) {
+            const auto last = job.first_record + static_cast<std::size_t>(job.spec->iterations - 1);
+            if (workloads().jobs().record(last).ranks == job.ranks) jobs.start(network, job);
+        }
+        while (network.run(jobs, never, 256) == 0) rocelab::detail::PollScope::poll();
+        return jobs;
+    }
+
+    std::optional<Trunks> trunks_;  // none if the fabric is not covered
+    Routes routes_;
+    std::optional<CallLoads> loads_;
+    std::optional<CallNetwork> network_;
+    std::optional<rocelab::detail::Sampler> sampler_;
+};
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): inline, or included by the compiled library alone
+ROCELAB_DETAIL_INLINE std::optional<CallsOutcome> simulate_calls(const Scenario& scenario,
+                                                                 const RunOptions& options) {
+    if (!has_only_calls(scenario)) return std::nullopt;
+    return CallSolver(rocelab::detail::borrowed(scenario), options.seed).simulate(options);
+}
+
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <rocelab/automatic/detail/calls/call_loads.hpp>
+#include <rocelab/link/phy_loss.hpp>
+
+// What whole calls can stand for.
+namespace rocelab::inline v1::automatic::detail {
+
+/// Whether all traffic is models and traces on a named GPU, and nothing disturbs it.
+inline bool has_only_calls(const Scenario& scenario) {
+    const auto is_graph = [](const Traffic& pattern) {
+        const Job* job = std::get_if<Job>(&pattern);
+        return job != nullptr && (job->llm || job->detail_trace);
+    };
+    const auto is_lossy = [](const Link& link) {
+        const PhyLoss errors(link.phy, link.speed, link.loss);
+        return errors.next_change({}) != never || errors.loss_ratio({}, limits::mtu) > 1e-12;
+    };
+    const Balancing mode = scenario.switches.balancing.mode;
+    return scenario.gpu && !scenario.traffic.empty() &&
+           std::ranges::all_of(scenario.traffic, is_graph) && scenario.faults.empty() &&
+           scenario.injected_cnps.empty() && !scenario.telemetry.enabled() &&
+           mode != Balancing::flowlet &&
+           (mode == Balancing::ecmp || scenario.nic.recovery != Recovery::go_back_n) &&
+           std::ranges::none_of(scenario.topology.links(), is_lossy);
+}
+
+/// Nothing if only some QPs are sprayed, or over paths that differ.
+inline std::optional<Trunks> trunks_for(const Plan& plan) {
+    const std::span<const Flow> flows = plan.traffic().flows();
+    const std::int64_t sprayed =
+        std::ranges::count_if(flows, [&](const Flow& flow) { return plan.fabric().spreads(flow); });
+    if (sprayed > 0 && sprayed < std::ssize(flows)) return std::nullopt;
+    try {
+        return Trunks(plan.fabric(), sprayed > 0);
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
+}
