@@ -41,8 +41,10 @@ inline JobResult report_iterations(const JobRunner& runner, std::uint32_t index,
     return row;
 }
 
-/// Lists the calls that all of their group has finished.
-inline void report_collectives(const JobRunner& runner, Result& result) {
+/// Lists the calls that all of their group has finished. Those of a folded layout may have ended
+/// before their ranks left, by `head_starts` in all.
+inline void report_collectives(const JobRunner& runner, std::span<const Picoseconds> head_starts,
+                               Result& result) {
     for (std::size_t index = 0; index < runner.layout().calls.size(); ++index) {
         const JobLayout::Call& call = runner.layout().calls[index];
         const auto add = [&](std::int64_t iteration, Picoseconds start, Picoseconds time,
@@ -53,8 +55,11 @@ inline void report_collectives(const JobRunner& runner, Result& result) {
                                           call.channels, call.parallelism, count});
         };
         if (call.parallelism) {
-            const Meetings::Record& all = runner.programs().meetings().record(index);
-            if (all.runs > 0) add(0, all.start, all.longest / all.runs, all.runs);
+            const Meetings::Record& all =
+                runner.programs().meetings().record(runner.layout().acting_call(index));
+            const Picoseconds time =
+                all.longest - (head_starts.empty() ? Picoseconds{} : head_starts[index]);
+            if (all.runs > 0) add(0, all.start, time / all.runs, all.runs);
             continue;
         }
         for (std::int64_t iteration = 0; iteration < call.runs; ++iteration) {
@@ -84,8 +89,9 @@ inline void summarise_bandwidth(std::span<const CollectiveResult> calls, auto& f
     figures.busbw_gbytes_per_s = bus / time;
 }
 
-inline void report_jobs(const JobRunner& runner, Result& result) {
-    report_collectives(runner, result);
+inline void report_jobs(const JobRunner& runner, std::span<const Picoseconds> head_starts,
+                        Result& result) {
+    report_collectives(runner, head_starts, result);
     runner.calls().library.report_clearances(
         [&](std::uint32_t qp, std::int64_t timeouts, bool has_failed) {
             FlowResult& row = result.flows[runner.layout().first_flow + qp];

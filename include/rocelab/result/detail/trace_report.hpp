@@ -16,7 +16,10 @@ namespace rocelab::inline v1::detail {
 /// What a solver that posts no messages knows in their place.
 struct WholeCalls {
     const JobRunner* on_ideal_fabric;
-    std::span<const std::uint32_t> slowest_qps;  ///< by call
+    // By call.
+    std::span<const std::uint32_t> slowest_qps;
+    std::span<const Picoseconds>
+        head_starts;  ///< on the slowest that has its leader, over all runs
 };
 
 /// Says where the time of models and traces went. Call once the result has its jobs.
@@ -76,6 +79,7 @@ private:
         const Graph& graph = *job.graph;
         for (std::uint32_t rank = 0; rank < job.ranks; ++rank) {
             const Program& program = graph.programs[graph.ranks[rank].program];
+            if (layout_->ranks[job.first_rank + rank].hides_spans) continue;
             for (const auto& span : runner_->programs().account(job.first_rank + rank).spans) {
                 result_->spans.push_back({index, rank, layout_->ranks[job.first_rank + rank].host,
                                           span.iteration, graph.names[program.ops[span.op].name],

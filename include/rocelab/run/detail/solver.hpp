@@ -192,7 +192,8 @@ protected:
         outages_.for_each_begun([&](const PortEnd& port, Picoseconds start, auto duration) {
             result.outages.push_back({port.node, port.port + 1, port.peer, start, duration});
         });
-        report_jobs(workloads_.jobs(), result);
+        report_jobs(workloads_.jobs(),
+                    whole != nullptr ? whole->head_starts : std::span<Picoseconds>(), result);
         if (!plan_.traffic().jobs().programs.empty()) {
             TraceReport(fabric(), plan_.traffic(), routes, workloads_.jobs(),
                         fabric().random(Stream::compute), result, whole)

@@ -65,6 +65,10 @@ struct JobLayout {
         std::optional<Protocol> protocol{};
         std::int64_t channels = 1;
         double chain = 1;  ///< at most so many of its messages each wait for the one before
+        // Once the layout is folded.
+        std::uint32_t leader = none;         ///< the call that is entered in its place
+        std::uint32_t next_follower = none;  ///< of itself, or of its leader
+        std::int64_t absent = 0;             ///< ranks that leave it to their leader
     };
 
     struct Rank {
@@ -74,6 +78,10 @@ struct JobLayout {
         double slowdown = 1;
         std::uint32_t program = none;  ///< in place of its job's steps
         std::size_t spans = 0;         ///< that it may have in the timeline
+        // Once the layout is folded.
+        std::uint32_t leader = none;  ///< the rank that runs in its place
+        std::uint32_t followers = 0;
+        bool hides_spans = false;  ///< those that it shares with others are not its own to show
 
         /// It ends an iteration, and begins the next.
         [[nodiscard]] std::uint32_t iteration_timer() const { return timer_of(first_task) + 1; }
@@ -103,6 +111,14 @@ struct JobLayout {
     /// It ends the task.
     static std::uint32_t timer_of(std::uint32_t task) { return 2 * task; }
     [[nodiscard]] NodeId host_of(std::uint32_t task) const { return ranks[tasks[task].rank].host; }
+
+    /// The rank that runs for this one, which is itself unless the layout is folded.
+    [[nodiscard]] std::size_t acting_rank(std::size_t rank) const {
+        return ranks[rank].leader == none ? rank : ranks[rank].leader;
+    }
+    [[nodiscard]] std::size_t acting_call(std::size_t call) const {
+        return calls[call].leader == none ? call : calls[call].leader;
+    }
 
     /// All of one rank's.
     void add_tasks(std::uint32_t rank, std::size_t count) {

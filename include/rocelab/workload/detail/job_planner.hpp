@@ -6,6 +6,7 @@
 #include <rocelab/workload/detail/llm/graph.hpp>
 #include <rocelab/workload/detail/nccl/streams.hpp>
 #include <rocelab/workload/detail/placement.hpp>
+#include <rocelab/workload/detail/trace/folding.hpp>
 #include <rocelab/workload/detail/trace/trace_layout.hpp>
 #include <vector>
 
@@ -40,6 +41,7 @@ public:
         planner.layout_.first_flow = size_of(flows);
         planner.for_each_job(traffic, random, &JobPlanner::add_job);
         planner.add_ideal_ways();
+        if (grain == Grain::calls) Folding::fold(planner.layout_);
         return std::move(planner.layout_);
     }
 

@@ -44,8 +44,10 @@ public:
 
     void start(workload::Network& network, const JobLayout::OfJob& job) const {
         for (const JobLayout::Rank& rank :
-             std::span(layout_->ranks).subspan(job.first_rank, job.ranks))
+             std::span(layout_->ranks).subspan(job.first_rank, job.ranks)) {
+            if (rank.leader != JobLayout::none) continue;
             network.set_timer(rank.host, to_picoseconds(job.spec->start), rank.iteration_timer());
+        }
     }
 
     void on_timer(Network& network, std::uint32_t timer) {
@@ -85,7 +87,8 @@ public:
     [[nodiscard]] const Record& record(std::size_t index) const { return records_[index]; }
     /// The mean over the iterations that it has finished, of which there are some.
     [[nodiscard]] Time time_computing(std::size_t rank) const {
-        return to_time(ranks_[rank].computed) / static_cast<double>(ranks_[rank].iteration);
+        const Rank& own = ranks_[layout_->acting_rank(rank)];
+        return to_time(own.computed) / static_cast<double>(own.iteration);
     }
 
 private:
@@ -115,14 +118,14 @@ private:
     void next_iteration(std::uint32_t index, Picoseconds now, Network& network) {
         Rank& rank = ranks_[index];
         const JobLayout::OfJob& job = job_of(index);
-        if (rank.iteration >= 0) note(job.first_record, rank, rank.began, now);
+        if (rank.iteration >= 0) note(job.first_record, index, rank.began, now);
         rank.computed += std::exchange(rank.computing, {});
         if (has_program(index))
             rank.computed =
                 programs_.account(index).times[static_cast<std::size_t>(Activity::compute)];
         if (++rank.iteration == job.spec->iterations) {
             const std::scoped_lock locked(lock_);
-            ++ranks_finished_;
+            ranks_finished_ += 1 + layout_->ranks[index].followers;
             return;
         }
         rank.began = now;
@@ -176,7 +179,7 @@ private:
         const JobLayout::Task& task = layout_->tasks[index];
         Rank& rank = ranks_[task.rank];
         if (task.call != JobLayout::none)
-            note(layout_->calls[task.call].first_record, rank, tasks_[index].began, now);
+            note(layout_->calls[task.call].first_record, task.rank, tasks_[index].began, now);
         const std::uint32_t first = index - task.step;
         for (const std::uint32_t next : job_of(task.rank).order[task.step].unblocks) {
             if (--tasks_[first + next].awaited == 0) begin(first + next, now, network);
@@ -186,11 +189,12 @@ private:
                           layout_->ranks[task.rank].iteration_timer());
     }
 
-    void note(std::size_t first_record, const Rank& rank, Picoseconds start, Picoseconds end) {
+    void note(std::size_t first_record, std::uint32_t rank, Picoseconds start, Picoseconds end) {
         const std::scoped_lock locked(lock_);
-        Record& record = records_[first_record + static_cast<std::size_t>(rank.iteration)];
+        Record& record = records_[first_record + static_cast<std::size_t>(ranks_[rank].iteration)];
         record = {std::min(record.start, start), std::max(record.end, end),
-                  std::max(record.longest, end - start), record.ranks + 1};
+                  std::max(record.longest, end - start),
+                  record.ranks + 1 + layout_->ranks[rank].followers};
     }
 
     std::shared_ptr<const JobLayout> layout_;

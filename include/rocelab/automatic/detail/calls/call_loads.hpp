@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <rocelab/automatic/detail/calls/rate_cuts.hpp>
 #include <rocelab/fluid/detail/network/trunks.hpp>
 #include <rocelab/routing/detail/routes.hpp>
 #include <rocelab/run/detail/plan.hpp>
@@ -71,20 +72,32 @@ struct CallLoads {
     };
 
     struct Call {
-        Picoseconds lag{};  ///< its launch and latencies, for which it needs no link
-        double least = 0;   ///< the seconds that it sends for, with the fabric to itself
+        Picoseconds lag{};   ///< its launch and latencies, for which it needs no link
+                             // The seconds that it sends for, with the fabric to itself.
+        double offered = 0;  ///< if only its hosts held it up
+        double least = 0;    ///< if its links were used in full
+        double alone = 0;    ///< with the rate cuts that its own QPs cause each other
         double payload = 0;
         double largest = 0;         ///< payload of one QP
         std::uint32_t busiest = 0;  ///< the port that it needs for longest
         std::vector<Load> shared{};
     };
 
-    std::vector<Call> calls;
-    std::vector<std::uint32_t> ports;  ///< one of those that each shared link stands for
+    struct Link {
+        std::uint32_t port;  ///< one of those that it stands for
+        bool is_switch;      ///< where queues build. A NIC shares its link at no cost
+    };
 
-    /// `loads_of(qp, add)` calls `add(port, seconds)` for what a QP needs in one run.
-    CallLoads(const JobLayout& layout, std::size_t port_count, auto loads_of) {
-        std::vector<Users> users(port_count);
+    RateCuts cuts;
+    std::vector<Call> calls;
+    std::vector<Link> links;  ///< that calls may have to share
+
+    /// `loads_of(qp, add)` calls `add(port, seconds)` for what a QP needs in one run. `is_switch`
+    /// is by port.
+    CallLoads(const JobLayout& layout, const std::vector<bool>& is_switch,
+              const RateCuts& rate_cuts, auto loads_of)
+        : cuts(rate_cuts) {
+        std::vector<Users> users(is_switch.size());
         std::vector<std::uint32_t> used;
         for (std::uint32_t index = 0; index < layout.calls.size(); ++index) {
             rocelab::detail::PollScope::poll();
@@ -97,15 +110,20 @@ struct CallLoads {
                         users[port].emplace_back(index, 0);
                         used.push_back(port);
                     }
-                    users[port].back().second += seconds;
+                    users[port].back().second += cuts.margin * seconds;
                 });
             }
             if (used.empty()) continue;
             const auto time_on = [&](std::uint32_t port) { return users[port].back().second; };
             call.busiest = std::ranges::max(used, {}, time_on);
-            call.least = std::max(call.least, time_on(call.busiest));
+            call.offered *= cuts.margin;
+            for (const std::uint32_t port : used) {
+                if (!is_switch[port]) call.offered = std::max(call.offered, time_on(port));
+            }
+            call.least = std::max(call.offered, time_on(call.busiest));
+            call.alone = call.least / cuts.capacity(call.least / call.offered);
         }
-        keep_shared(users);
+        keep_shared(users, is_switch);
     }
 
 private:
@@ -124,24 +142,25 @@ private:
             call.payload += layout.qps[qp].size.value();
             call.largest = std::max(call.largest, layout.qps[qp].size.value());
         }
-        call.least = to_time(part.inside - call.lag).value();
+        call.offered = to_time(part.inside - call.lag).value();
         call.lag += part.launch;
         return call;
     }
 
     /// Leaves out the links that all their calls together cannot fill, and merges those that the
     /// same calls load alike.
-    void keep_shared(std::vector<Users>& users) {
-        std::map<Users, std::uint32_t> links;
+    void keep_shared(std::vector<Users>& users, const std::vector<bool>& is_switch) {
+        std::map<std::pair<bool, Users>, std::uint32_t> known;
         for (std::uint32_t port = 0; port < users.size(); ++port) {
             double wanted = 0;
             for (const auto& [call, seconds] : users[port]) wanted += seconds / calls[call].least;
             if (wanted <= 1) continue;
             const auto [entry, is_new] =
-                links.try_emplace(std::move(users[port]), static_cast<std::uint32_t>(links.size()));
+                known.try_emplace({is_switch[port], std::move(users[port])},
+                                  static_cast<std::uint32_t>(links.size()));
             if (!is_new) continue;
-            ports.push_back(port);
-            for (const auto& [call, seconds] : entry->first)
+            links.push_back({port, is_switch[port]});
+            for (const auto& [call, seconds] : entry->first.second)
                 calls[call].shared.push_back({entry->second, seconds});
         }
     }

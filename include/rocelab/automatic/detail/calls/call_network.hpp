@@ -19,8 +19,9 @@ public:
         std::int64_t runs = 0;  ///< that have sent all
         Picoseconds first_start = never;
         Picoseconds last_end{};
-        double slowest_pace = 0;  ///< at which other calls have held it, as is the next
-        std::uint32_t held_by = LinkSharing::none;
+        Picoseconds head_start{};  ///< on the slowest that has its leader, over all runs
+        double slowest_pace = 0;   ///< at which other calls have held it
+        std::uint32_t held_by = LinkSharing::none;  ///< the link at which they did
     };
 
     /// Both must outlive it.
@@ -48,6 +49,10 @@ public:
         return budget;
     }
 
+    void run_until(auto& jobs, Picoseconds end) {
+        while (run(jobs, end, 256) == 0) rocelab::detail::PollScope::poll();
+    }
+
     [[nodiscard]] const Record& record(std::size_t call) const { return calls_[call]; }
     /// With the part that it has sent of the run under way. This and the next hold until `next`.
     [[nodiscard]] double runs_sent(std::size_t index, Picoseconds time) const {
@@ -68,16 +73,22 @@ public:
         set_timer(host, time, tag);
     }
 
-    bool take_whole(std::uint32_t index, Picoseconds earliest) override {
-        Call& call = calls_[index];
-        call.first_start = std::min(call.first_start, now_);
-        call.earliest = earliest;
-        call.left = 1;
-        call.since = now_;
-        call.is_sending = true;
-        ++sending_;
-        expect_sharing();
-        sharing_.add(index);
+    bool take_whole(std::uint32_t leader, Picoseconds earliest) override {
+        if (loads_->calls[leader].payload == 0) return false;
+        calls_[leader].earliest = earliest;
+        for (auto index = leader; index != JobLayout::none;
+             index = layout_->calls[index].next_follower) {
+            Call& call = calls_[index];
+            call.first_start = std::min(call.first_start, now_);
+            call.left = 1;
+            call.since = now_;
+            call.is_sending = true;
+            ++sending_;
+            ++calls_[leader].unfinished;
+            sharing_.add(index);
+            if (quiet_until_ > now_ && call.runs > 0) drive(index, call.last_pace);
+        }
+        expect_sharing(calls_[leader].runs == 0 ? now_ : quiet_until_);
         return true;
     }
 
@@ -93,12 +104,15 @@ private:
     };
 
     struct Call : Record {
-        Picoseconds earliest{};
         Picoseconds since{};
         double left = 0;  // of its run, then
         double pace = 0;
+        double last_pace = 0;  // while it was sending
         std::uint32_t version = sharing;
         bool is_sending = false;
+        // Of the run under way, with those of its followers.
+        std::uint32_t unfinished = 0;
+        Picoseconds earliest{};
 
         [[nodiscard]] double left_at(Picoseconds time) const {
             return std::max(left - pace * to_time(time - since).value(), 0.0);
@@ -113,23 +127,42 @@ private:
     }
 
     /// Many calls start or end in one instant, and the links are shared once for all of them.
-    void expect_sharing() {
-        if (!std::exchange(is_sharing_due_, true)) events_.push({now_, 0, sharing});
+    void expect_sharing(Picoseconds time) {
+        time = std::max(time, now_);
+        if (time < sharing_due_) events_.push({sharing_due_ = time, 0, sharing});
     }
 
+    /// Under ECMP, one change may reach every link of the fabric. After so costly a sharing, the
+    /// next waits for up to half a run, and calls that start meanwhile take their last pace.
     void share() {
-        is_sharing_due_ = false;
-        sharing_.share([&](std::uint32_t index, double pace, std::uint32_t link) {
-            Call& call = calls_[index];
-            if (link != LinkSharing::none &&
-                (call.held_by == LinkSharing::none || pace < call.slowest_pace))
-                std::tie(call.slowest_pace, call.held_by) = std::pair(pace, link);
-            if (std::abs(pace - call.pace) <= 1e-9 * pace) return;
-            set_pace(index, pace);
-            call.version = std::max(call.version + 1, sharing + 1);
-            const Time rest = std::min(call.left / pace * 1_s, limits::time);
-            events_.push({now_ + to_picoseconds(rest), index, call.version});
-        });
+        constexpr double cheap = 2e3;  // loads, as is the next
+        constexpr double for_a_run = 5e4;
+        if (now_ != sharing_due_) return;
+        sharing_due_ = never;
+        const LinkSharing::Effort effort =
+            sharing_.share([&](std::uint32_t index, double pace, std::uint32_t link) {
+                Call& call = calls_[index];
+                if (link != LinkSharing::none &&
+                    (call.held_by == LinkSharing::none || pace < call.slowest_pace))
+                    std::tie(call.slowest_pace, call.held_by) = std::pair(pace, link);
+                if (std::abs(pace - call.pace) > 1e-9 * pace) drive(index, pace);
+            });
+        const double runs =
+            std::clamp((static_cast<double>(effort.loads) - cheap) / for_a_run, 0.0, 0.5);
+        quiet_until_ = after(runs * effort.seconds);
+    }
+
+    /// Past the longest run it makes no difference, and sums stay in range.
+    [[nodiscard]] Picoseconds after(double seconds) const {
+        return std::max(now_, std::min(now_ + to_picoseconds(std::min(seconds * 1_s, limits::time)),
+                                       to_picoseconds(2.0 * limits::time)));
+    }
+
+    void drive(std::uint32_t index, double pace) {
+        Call& call = calls_[index];
+        set_pace(index, call.last_pace = pace);
+        call.version = std::max(call.version + 1, sharing + 1);
+        events_.push({after(call.left / pace), index, call.version});
     }
 
     void set_pace(std::uint32_t index, double pace) {
@@ -147,13 +180,25 @@ private:
         --sending_;
         set_pace(index, 0);
         call.is_sending = false;
-        call.last_end = std::max(call.earliest, now_ + loads_->calls[index].lag);
+        call.last_end = now_ + loads_->calls[index].lag;
         if (++call.runs == own.runs) qps_ended_ += own.end_qp - own.first_qp;
-        expect_sharing();
+        expect_sharing(quiet_until_);
         sharing_.remove(index);
-        for (const std::uint32_t task :
-             layout_->pipelines.parts[layout_->tasks[own.root_task].part].tasks)
-            events_.push({call.last_end, JobLayout::timer_of(task), timer});
+        const auto leader = static_cast<std::uint32_t>(layout_->acting_call(index));
+        if (--calls_[leader].unfinished == 0) leave(leader);
+    }
+
+    void leave(std::uint32_t leader) {
+        Picoseconds last{};
+        const auto next = [&](std::uint32_t index) { return layout_->calls[index].next_follower; };
+        for (auto index = leader; index != JobLayout::none; index = next(index))
+            last = std::max(last, calls_[index].last_end);
+        for (auto index = leader; index != JobLayout::none; index = next(index))
+            calls_[index].head_start += last - calls_[index].last_end;
+        const JobLayout::Task& root = layout_->tasks[layout_->calls[leader].root_task];
+        for (const std::uint32_t task : layout_->pipelines.parts[root.part].tasks)
+            events_.push(
+                {std::max(last, calls_[leader].earliest), JobLayout::timer_of(task), timer});
     }
 
     const JobLayout* layout_;
@@ -163,7 +208,8 @@ private:
     rocelab::detail::RadixHeap<Event> events_;
     std::optional<Event> next_;  // taken from them
     Picoseconds now_{};
-    bool is_sharing_due_ = false;
+    Picoseconds sharing_due_ = never;
+    Picoseconds quiet_until_{};  // the links are not shared again before this
     std::int64_t sending_ = 0;
     std::int64_t qps_ended_ = 0;
     Picoseconds counted_until_{};

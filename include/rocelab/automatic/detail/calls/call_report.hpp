@@ -4,6 +4,8 @@
 #include <rocelab/automatic/detail/calls/call_network.hpp>
 #include <rocelab/result/detail/sampler.hpp>
 #include <rocelab/result/detail/summarise.hpp>
+#include <rocelab/run/models.hpp>
+#include <string>
 #include <vector>
 
 namespace rocelab::inline v1::automatic::detail {
@@ -24,6 +26,17 @@ struct CallProbe {
     }
     static void for_each_queue(Picoseconds /*time*/, const auto& /*visit*/) {}
 };
+
+/// As the packet solver names it.
+inline std::string controller_name(const NicConfig& nic) {
+    std::string roce =
+        std::visit([](const auto& own) { return rocelab::detail::controller_name(own); },
+                   Models::controller(nic));
+    if (nic.transport != TransportKind::uet) return roce;
+    const std::string_view uet = rocelab::detail::name_of(nic.uet.control);
+    if (!nic.runs_roce()) return std::string(uet);
+    return fmt::format("{}, {}", uet, nic.notification() ? roce : NoControl::name);
+}
 
 /// A QP is at work from the start of its call's first run to the end of the last.
 inline std::vector<FlowResult> flow_rows(const Plan& plan, const Routes& routes,
@@ -78,7 +91,7 @@ inline std::vector<std::uint32_t> slowest_qps(const JobLayout& layout, QpFrames 
     for (std::size_t index = 0; const JobLayout::Call& call : layout.calls) {
         const std::uint32_t link = network.record(index).held_by;
         const std::uint32_t busiest = loads.calls[index++].busiest;
-        const std::uint32_t shared = link == LinkSharing::none ? busiest : loads.ports[link];
+        const std::uint32_t shared = link == LinkSharing::none ? busiest : loads.links[link].port;
         std::pair<int, std::uint32_t> best{0, call.first_qp};
         for (std::uint32_t qp = call.first_qp; qp < call.end_qp && best.first < 2; ++qp) {
             frames.for_each(qp, [&](std::uint32_t trunk, const QpFrames::Sent& sent) {
@@ -87,6 +100,17 @@ inline std::vector<std::uint32_t> slowest_qps(const JobLayout& layout, QpFrames 
             });
         }
         found.push_back(best.second);
+    }
+    // The critical path has only leaders, which wait for their slowest follower.
+    for (std::size_t leader = 0; leader < found.size(); ++leader) {
+        if (layout.calls[leader].leader != JobLayout::none) continue;
+        std::size_t slowest = leader;
+        for (auto index = layout.calls[leader].next_follower; index != JobLayout::none;
+             index = layout.calls[index].next_follower) {
+            if (network.record(index).head_start < network.record(slowest).head_start)
+                slowest = index;
+        }
+        found[leader] = found[slowest];
     }
     return found;
 }

@@ -9,6 +9,8 @@
 
 namespace rocelab::inline v1::automatic::detail {
 
+using rocelab::detail::JobRunner;
+
 /// Runs models and traces call by call. It only runs from start to end, with nobody listening.
 class CallSolver final : public rocelab::detail::Solver {
 public:
@@ -18,13 +20,7 @@ public:
     [[nodiscard]] std::optional<CallsOutcome> simulate(const RunOptions& options) {
         if (!trunks_) return std::nullopt;
         routes_ = rocelab::detail::Routing(fabric()).route_all(fabric(), flows());
-        loads_.emplace(layout(), fabric().ports().all().size(),
-                       [frames = frames()](std::uint32_t qp, auto add) mutable {
-                           frames.for_each(qp,
-                                           [&](std::uint32_t trunk, const QpFrames::Sent& sent) {
-                                               add(trunk, sent.seconds);
-                                           });
-                       });
+        loads_ = loads_under(RateCuts::expected(is_sprayed(plan())));
         network_.emplace(layout(), *loads_);
         Sampling sampling = plan().sampling();
         sampling.flows = sampling.ports = 0;
@@ -32,11 +28,9 @@ public:
                          std::chrono::microseconds(1));
         workloads().start(*network_);
         Result result = run(options);
+        // Ranks of a trace may count on leaving a call before others have entered it.
         if (result.summary.status == Status::deadlock) return std::nullopt;
-        const Summary& summary = result.summary;
-        const double error = summary.fabric_loss ? 0.01 + to_time(*summary.fabric_loss).value() /
-                                                              to_time(*summary.step_time).value()
-                                                 : 1;
+        const double error = error_of(result);
         return CallsOutcome{std::move(result), error};
     }
 
@@ -61,12 +55,16 @@ public:
         Result result;
         result.warnings = rocelab::detail::warnings_of(plan(), routes_);
         result.summary.solver = "calls";
+        result.summary.controller = controller_name(fabric().nic());
         result.flows = flow_rows(plan(), routes_, *network_, end);
         result.ports = port_rows(plan(), routes_, *trunks_, *network_, end);
         sampler_->report(result);
-        const rocelab::detail::JobRunner ideal = run_again(ideal_loads());
+        const JobRunner ideal = run_on_ideal_fabric();
+        std::vector<Picoseconds> head_starts;
+        for (std::size_t call = 0; call < layout().calls.size(); ++call)
+            head_starts.push_back(network_->record(call).head_start);
         const auto slowest = slowest_qps(layout(), frames(), *loads_, *network_);
-        const rocelab::detail::WholeCalls whole{&ideal, slowest};
+        const rocelab::detail::WholeCalls whole{&ideal, slowest, head_starts};
         conclude(end, routes_, result, &whole);
         result.summary.status = status_of(result, {.is_at_rest = is_at_rest,
                                                    .is_past_stop = now >= stop(),
@@ -105,29 +103,70 @@ private:
     [[nodiscard]] QpFrames frames() const { return {plan(), routes_, *trunks_}; }
     void sample(bool is_last) { sampler_->sample(CallProbe{&*network_}, is_last); }
 
-    /// Only the hosts' own links, each as two: one out and one in.
-    [[nodiscard]] CallLoads ideal_loads() const {
-        std::size_t ports = 0;
-        for (const auto& way : layout().ideal_ways)
-            ports = std::max<std::size_t>({ports, way.from + 1, way.to + 1});
-        return {layout(), 2 * ports, [&](std::uint32_t qp, auto add) {
-                    const auto& way = layout().ideal_ways[qp];
-                    add(2 * way.from, way.seconds_out);
-                    add(2 * way.to + 1, way.seconds_in);
+    [[nodiscard]] CallLoads loads_under(const RateCuts& cuts) const {
+        std::vector<bool> is_switch;
+        for (const PortEnd& end : fabric().ports().all())
+            is_switch.push_back(fabric().topology().is_switch(end.node));
+        QpFrames all = frames();
+        return {layout(), is_switch, cuts, [&](std::uint32_t qp, auto add) {
+                    all.for_each(qp, [&](std::uint32_t trunk, const QpFrames::Sent& sent) {
+                        add(trunk, sent.seconds);
+                    });
                 }};
     }
 
-    /// The jobs that have completed, under other loads.
-    [[nodiscard]] rocelab::detail::JobRunner run_again(const CallLoads& loads) {
-        rocelab::detail::JobRunner jobs(plan().traffic().share_jobs(),
-                                        fabric().random(rocelab::detail::Stream::compute));
+    [[nodiscard]] JobRunner fresh_jobs() const {
+        return {plan().traffic().share_jobs(), fabric().random(rocelab::detail::Stream::compute)};
+    }
+    [[nodiscard]] static const JobRunner::Record& last_iteration(const JobRunner& jobs,
+                                                                 const JobLayout::OfJob& job) {
+        return jobs.record(job.first_record + static_cast<std::size_t>(job.spec->iterations - 1));
+    }
+
+    /// The jobs that have completed. Only the hosts' own links count, each as one out and one in.
+    [[nodiscard]] JobRunner run_on_ideal_fabric() {
+        const CallLoads loads(layout(),
+                              std::vector<bool>(4 * plan().as_given().topology.links().size()), {},
+                              [&](std::uint32_t qp, auto add) {
+                                  const auto& way = layout().ideal_ways[qp];
+                                  add(2 * way.from, way.seconds_out);
+                                  add(2 * way.to + 1, way.seconds_in);
+                              });
+        JobRunner jobs = fresh_jobs();
         CallNetwork network(layout(), loads);
         for (const JobLayout::OfJob& job : layout().jobs) {
-            const auto last = job.first_record + static_cast<std::size_t>(job.spec->iterations - 1);
-            if (workloads().jobs().record(last).ranks == job.ranks) jobs.start(network, job);
+            if (last_iteration(workloads().jobs(), job).ranks == job.ranks)
+                jobs.start(network, job);
         }
-        while (network.run(jobs, never, 256) == 0) rocelab::detail::PollScope::poll();
+        network.run_until(jobs, never);
         return jobs;
+    }
+
+    /// How much longer the jobs take if rate cuts are as bad as is likely. That also shows calls
+    /// that compute hides until they are slow. A run that was stopped is judged by the bytes
+    /// delivered.
+    [[nodiscard]] double error_of(const Result& result) const {
+        constexpr double least = 0.005;  // since the ranks of a call enter and leave together
+        const Status status = result.summary.status;
+        if (status != Status::completed && status != Status::stop_time) return 1;
+        const CallLoads loads = loads_under(RateCuts::worst(plan(), is_sprayed(plan())));
+        JobRunner jobs = fresh_jobs();
+        CallNetwork network(layout(), loads);
+        jobs.start(network);
+        network.run_until(jobs, status == Status::completed ? never : stop());
+        if (status == Status::stop_time) {
+            return least + std::abs((network_->bytes_delivered(stop()) + 1) /
+                                        (network.bytes_delivered(stop()) + 1) -
+                                    1);
+        }
+        double worst = 0;
+        for (std::size_t index = 0; const JobResult& row : result.jobs) {
+            const JobRunner::Record& last = last_iteration(jobs, layout().jobs[index++]);
+            const Picoseconds jct = std::max(row.jct.value_or(Picoseconds{}), Picoseconds(1));
+            worst = std::max(
+                worst, std::abs(to_time(last.end - row.start).value() / to_time(jct).value() - 1));
+        }
+        return least + worst;
     }
 
     std::optional<Trunks> trunks_;  // none if the fabric is not covered

@@ -27,14 +27,18 @@ inline bool has_only_calls(const Scenario& scenario) {
            std::ranges::none_of(scenario.topology.links(), is_lossy);
 }
 
+inline bool is_sprayed(const Plan& plan) {
+    const std::span<const Flow> flows = plan.traffic().flows();
+    return !flows.empty() && plan.fabric().spreads(flows.front());
+}
+
 /// Nothing if only some QPs are sprayed, or over paths that differ.
 inline std::optional<Trunks> trunks_for(const Plan& plan) {
-    const std::span<const Flow> flows = plan.traffic().flows();
-    const std::int64_t sprayed =
-        std::ranges::count_if(flows, [&](const Flow& flow) { return plan.fabric().spreads(flow); });
-    if (sprayed > 0 && sprayed < std::ssize(flows)) return std::nullopt;
+    for (const Flow& flow : plan.traffic().flows()) {
+        if (plan.fabric().spreads(flow) != is_sprayed(plan)) return std::nullopt;
+    }
     try {
-        return Trunks(plan.fabric(), sprayed > 0);
+        return Trunks(plan.fabric(), is_sprayed(plan));
     } catch (const InputError&) {
         return std::nullopt;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <queue>
 #include <rocelab/automatic/detail/calls/call_loads.hpp>
 #include <vector>
@@ -18,8 +19,15 @@ class LinkSharing {
 public:
     static constexpr std::uint32_t none = ~0U;
 
+    /// How much was shared out.
+    struct Effort {
+        std::size_t loads = 0;
+        std::size_t most = 0;  ///< of one call
+        double seconds = 0;    ///< that a run of that call takes at least
+    };
+
     explicit LinkSharing(const CallLoads& loads)
-        : loads_(&loads), calls_(loads.calls.size()), links_(loads.ports.size()) {}
+        : loads_(&loads), calls_(loads.calls.size()), links_(loads.links.size()) {}
 
     void add(std::uint32_t index) {
         const CallLoads::Call& own = loads_->calls[index];
@@ -51,14 +59,14 @@ public:
     }
 
     /// Calls `set(call, pace, link that holds it up)` for those that the changes may have reached.
-    void share(auto set) {
-        spread();
+    Effort share(auto set) {
+        const Effort effort = spread();
         for (const std::uint32_t index : reached_links_) open(index);
         while (!limits_.empty()) {
             const auto [rate, subject, is_link] = limits_.top();
             limits_.pop();
             if (!is_link) {
-                fix(subject, 1 / loads_->calls[subject].least, none, set);
+                fix(subject, calls_[subject].most, none, set);
                 continue;
             }
             const Link& link = links_[subject];
@@ -74,6 +82,7 @@ public:
         for (const std::uint32_t index : reached_links_) links_[index].is_reached = false;
         reached_links_.clear();
         reached_calls_.clear();
+        return effort;
     }
 
 private:
@@ -90,6 +99,7 @@ private:
         double wanted = 0;  // the share of it that they would take, each at its own pace
         bool is_reached = false;
         // While it is shared out.
+        bool is_congested = false;
         std::size_t rising = 0;
         double room = 0;
         double weight = 0;
@@ -99,10 +109,15 @@ private:
     };
 
     struct Call {
-        std::vector<std::uint32_t> places;    // among the users of each of its links
-        std::vector<CallLoads::Load> limits;  // its loads on overfull links, while it is reached
+        std::vector<std::uint32_t> places;  // among the users of each of its links
+        double ceiling =
+            std::numeric_limits<double>::infinity();  // the pace that it has been cut to
         bool is_sending = false;
         bool is_reached = false;
+        // While it is reached.
+        std::vector<CallLoads::Load> limits;  // its loads on overfull links
+        double most = 0;                      // the pace that it may have
+        double offered = 0;                   // the pace that its NICs would let out
     };
 
     using Limit = std::tuple<double, std::uint32_t, bool>;  // a rate, and its link or call
@@ -114,7 +129,8 @@ private:
         if (!std::exchange(links_[link].is_reached, true)) reached_links_.push_back(link);
     }
 
-    void spread() {
+    Effort spread() {
+        Effort effort;
         std::size_t calls_done = 0;
         std::size_t links_done = 0;
         while (calls_done < reached_calls_.size() || links_done < reached_links_.size()) {
@@ -129,23 +145,36 @@ private:
             call.limits.clear();
             call.is_reached = call.is_sending;
             if (!call.is_sending) continue;
-            limits_.emplace(own.largest / own.least, index, false);
+            call.most = std::min(1 / own.alone, call.ceiling);
+            call.offered = 1 / own.offered;
+            limits_.emplace(own.largest * call.most, index, false);
             for (const CallLoads::Load& load : own.shared) {
-                if (!links_[load.link].is_overfull()) continue;
+                const Link& link = links_[load.link];
+                if (!link.is_overfull()) continue;
                 call.limits.push_back(load);
                 reach_link(load.link);
+                if (!loads_->links[load.link].is_switch)
+                    call.offered = std::min(call.offered, 1 / own.offered / link.wanted);
             }
+            effort.loads += call.limits.size();
+            if (call.limits.size() > effort.most)
+                effort = {effort.loads, call.limits.size(), own.least};
         }
+        return effort;
     }
 
     void open(std::uint32_t index) {
         Link& link = links_[index];
         if (!link.is_overfull()) return;
         link.rising = link.users.size();
-        link.room = 1;
         link.weight = 0;
-        for (const User& user : link.users)
+        double offered = 0;
+        for (const User& user : link.users) {
             link.weight += user.seconds / loads_->calls[user.call].largest;
+            offered += user.seconds * calls_[user.call].offered;
+        }
+        link.is_congested = loads_->links[index].is_switch && offered > 1 + slack;
+        link.room = link.is_congested ? loads_->cuts.capacity(offered) : 1;
         limits_.emplace(link.fair_rate(), index, true);
     }
 
@@ -157,6 +186,8 @@ private:
             link.room -= pace * load.seconds;
             link.weight -= load.seconds / loads_->calls[index].largest;
         }
+        if (loads_->cuts.last && held_by != none && links_[held_by].is_congested)
+            calls_[index].ceiling = pace;
         set(index, pace, held_by);
     }
 

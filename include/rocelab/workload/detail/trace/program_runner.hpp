@@ -77,7 +77,9 @@ public:
         end_instant_ones(turn, trail);
     }
 
-    [[nodiscard]] const Account& account(std::size_t rank) const { return ranks_[rank]; }
+    [[nodiscard]] const Account& account(std::size_t rank) const {
+        return ranks_[layout_->acting_rank(rank)];
+    }
     [[nodiscard]] const Meetings& meetings() const { return meetings_; }
 
 private:
@@ -187,7 +189,7 @@ private:
         const JobLayout::Call& call = layout_->calls[index];
         const ProgramPlan::Call& planned = plan(turn).calls[own - own_tasks];
         const bool receives = plan(turn).steps[planned.op].kind == Program::Kind::receive;
-        Meetings::Entry last = meetings_.leave(index, task.runs++, call.ranks,
+        Meetings::Entry last = meetings_.leave(index, task.runs++, call.ranks - call.absent,
                                                receives ? never : task.began, turn.now);
         // Other ranks may not have come yet, if this one needs nothing of them.
         const bool only_sends = call.is_transfer ? !receives && !call.protocol
