@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <rocelab/automatic/detail/calls/call_solver.hpp>
 #include <rocelab/fluid/detail/network/assembly.hpp>
 #include <rocelab/fluid/detail/network/fluid_solver.hpp>
 #include <rocelab/packet/solver.hpp>
@@ -39,6 +40,7 @@ struct Outcome {
 
     /// On congested jobs, two runs with other marks differ by about a third of that share.
     [[nodiscard]] double total_error() const { return error + chance / 3; }
+    [[nodiscard]] bool is_close() const { return total_error() <= tolerance; }
     [[nodiscard]] bool is_interrupted() const {
         return result.summary.status == Status::interrupted;
     }
@@ -48,6 +50,14 @@ inline Outcome on_packets(const Scenario& scenario, const RunOptions& options) {
     Outcome outcome{packet::simulate(scenario, options)};
     outcome.result.summary.levels = Levels{.packets = 1};
     return outcome;
+}
+
+/// Nothing unless the traffic is models and traces, on a fabric that loses nothing.
+inline std::optional<Outcome> as_calls(const Scenario& scenario, const RunOptions& options) {
+    std::optional<CallsOutcome> calls = simulate_calls(scenario, options);
+    if (!calls) return std::nullopt;
+    calls->result.summary.levels = Levels{.calls = 1};
+    return Outcome{.result = std::move(calls->result), .error = calls->error};
 }
 
 /// Nothing if the fluid solver refuses the scenario, or would need more than `most_work`. That is

@@ -12,80 +12,100 @@ namespace rocelab::inline v1::automatic::detail {
 class Chooser {
 public:
     Chooser(const Scenario& scenario, const RunOptions& options, double affordable)
-        : scenario_(&scenario),
-          options_(&options),
-          outline_(scenario, options.seed),
-          affordable_(affordable) {}
+        : scenario_(&scenario), options_(&options), affordable_(affordable) {}
 
     [[nodiscard]] Outcome run() const {
+        if (std::optional<Outcome> calls = as_calls(*scenario_, *options_)) {
+            const auto packets = static_cast<double>(calls->result.summary.data_packets);
+            if (calls->is_interrupted() || packets > 256 * affordable_ ||
+                (calls->is_close() && packets > affordable_))
+                return std::move(*calls);
+        }
+        const Outline outline(*scenario_, options_->seed);
         // Single packets decide what a fault or a bit error costs.
-        if (outline_.packets > (outline_.may_lose ? affordable_ : affordable_ / 32)) {
-            for (const auto level : {&Chooser::skip, &Chooser::try_fluid}) {
-                std::optional<Outcome> outcome = (this->*level)();
-                if (outcome && will_do(*outcome)) return std::move(*outcome);
-            }
+        if (outline.packets > (outline.may_lose ? affordable_ : affordable_ / 32)) {
+            if (std::optional<Outcome> skipped = skip(outline)) return std::move(*skipped);
+            std::optional<Outcome> fluid = try_fluid(outline);
+            // Where chance decides, a long run on packets would be no surer.
+            if (fluid && (fluid->is_interrupted() || fluid->is_close() ||
+                          outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1)))
+                return std::move(*fluid);
         }
         return on_packets(*scenario_, *options_);
     }
 
 private:
-    static constexpr double fluid_cost = 0.5;  // of a step of one QP, or of an event
-
-    /// Where chance decides, one run on packets would be no surer than one that is much quicker.
-    [[nodiscard]] bool will_do(const Outcome& outcome) const {
-        return outcome.is_interrupted() || outcome.total_error() <= tolerance ||
-               outline_.packets > affordable_ * (outcome.has_doubts ? 64 : 1);
+    /// What may be spent on fluid, and be wasted. A step of one QP costs about half a packet.
+    [[nodiscard]] static double most_fluid_work(const Outline& outline) {
+        return outline.packets / 4;
     }
 
-    [[nodiscard]] double most_fluid_work() const {
-        return outline_.packets / (outline_.packets > affordable_ ? 6 : 8) / fluid_cost;
-    }
-
-    [[nodiscard]] std::optional<Outcome> skip() const {
-        const Skipping skipping(*scenario_, outline_);
-        if (skipping.cost() > 0.5) return std::nullopt;
-        if (outline_.has_acks_in_control) {
+    [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
+        const Skipping skipping(*scenario_, outline);
+        if (outline.has_acks_in_control) {
             if (skipping.cost() > 0.12) return std::nullopt;
             return skipping.run(options_->seed, [&](const Scenario& small, double) {
                 return std::optional(on_packets(small, *options_));
             });
         }
         // Most of fluid's work is for each message, so a run must have fewer if it is smaller.
-        if (outline_.messages < 128 * outline_.qps ||
-            Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline_.messages)
+        if (skipping.cost() > 0.5 || outline.messages < 128 * outline.qps ||
+            Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline.messages)
             return std::nullopt;
         return skipping.run(options_->seed, [&](const Scenario& small, double share) {
-            return as_fluid(small, *options_, 2 * share * most_fluid_work());
+            return as_fluid(small, *options_, share * most_fluid_work(outline));
         });
     }
 
-    [[nodiscard]] std::optional<Outcome> try_fluid() const {
+    [[nodiscard]] std::optional<Outcome> try_fluid(const Outline& outline) const {
         // Opening a QP takes as long as many steps of it.
-        if (outline_.has_acks_in_control || 24 * outline_.qps > most_fluid_work())
+        if (outline.has_acks_in_control || 24 * outline.qps > most_fluid_work(outline))
             return std::nullopt;
-        return as_fluid(*scenario_, *options_, most_fluid_work());
+        return as_fluid(*scenario_, *options_, most_fluid_work(outline));
     }
 
     const Scenario* scenario_;
     const RunOptions* options_;
-    Outline outline_;
     double affordable_;
 };
+
+inline std::string warning_of(const Outcome& outcome) {
+    const char* cause =
+        "random marks decide how far DCQCN cuts the slowest QPs. That differs between seeds on the "
+        "packet solver too, so compare the means of several";
+    if (outcome.has_doubts)
+        cause = "the run is too large for packets, and meets what the fluid solver warns of";
+    if (outcome.result.summary.levels.value_or(Levels{}).calls > 0) {
+        cause = "whole calls only estimate what congestion costs. The fluid solver follows it, but "
+                "takes far longer";
+    }
+    return fmt::format("the completion time may be off by about {:.0f}%, because {}",
+                       std::ceil(100 * outcome.total_error()), cause);
+}
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): inline, or included by the compiled library alone
 ROCELAB_DETAIL_INLINE Result choose_and_run(const Scenario& scenario, const RunOptions& options,
                                             double affordable) {
+    rocelab::detail::require_within("threads", options.threads, 1, limits::threads);
     if (std::getenv("FORCE")) {
         std::optional<Outcome> o = as_fluid(scenario, options, 1e9);
         rocelab::detail::require(o.has_value(), "no");
         o->result.warnings.push_back(fmt::format("{} {} {} {}", o->error, o->chance, to_time(o->held).value(), busiest_link_time(o->result, scenario.wire.gap).value()));
         return o->result;
     }
-    Outcome outcome = Chooser(scenario, options, affordable).run();
+    // An interruption ends whatever level comes next as well.
+    RunOptions own = options;
+    bool goes_on = true;
+    if (options.progress) {
+        own.progress = [&](const Progress& progress) {
+            return goes_on = goes_on && options.progress(progress);
+        };
+    }
+    Outcome outcome = Chooser(scenario, own, affordable).run();
     Summary& summary = outcome.result.summary;
     summary.solver = "auto";
-    summary.levels->error = outcome.total_error();
-    if (outcome.total_error() > tolerance) outcome.result.warnings.push_back("doubt");
+    if (summary.levels) summary.levels->error = outcome.total_error();
+    if (!outcome.is_close()) outcome.result.warnings.push_back(warning_of(outcome));
     return std::move(outcome.result);
 }
 

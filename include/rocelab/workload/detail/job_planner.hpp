@@ -6,13 +6,15 @@
 #include <rocelab/workload/detail/llm/graph.hpp>
 #include <rocelab/workload/detail/nccl/streams.hpp>
 #include <rocelab/workload/detail/placement.hpp>
+#include <rocelab/workload/detail/trace/folding.hpp>
 #include <rocelab/workload/detail/trace/trace_layout.hpp>
 #include <vector>
 
 namespace rocelab::inline v1::detail {
 
-/// Whether a library's messages are its chunks, or may each stand for many in a row.
-enum class Grain : std::uint8_t { chunks, batches };
+/// Whether a library's messages are its chunks, may each stand for many in a row, or always stand
+/// for all that a connection carries in a call.
+enum class Grain : std::uint8_t { chunks, batches, calls };
 
 /// Checks jobs, and lays out their ranks and calls.
 class JobPlanner {
@@ -39,6 +41,7 @@ public:
         planner.layout_.first_flow = size_of(flows);
         planner.for_each_job(traffic, random, &JobPlanner::add_job);
         planner.add_ideal_ways();
+        if (grain == Grain::calls) Folding::fold(planner.layout_);
         return std::move(planner.layout_);
     }
 
@@ -269,7 +272,7 @@ private:
     void add_library_call(nccl::LibraryCalls& library, const CallSite& site, std::uint32_t job) {
         constexpr double affordable = 2e5;
         const bool may_coarsen = grain_ == Grain::batches;
-        if (may_coarsen && trace_chunks_[job] > affordable) {
+        if (grain_ == Grain::calls || (may_coarsen && trace_chunks_[job] > affordable)) {
             library.allow_batches(library.survey(site.collective, site.hosts).chunks);
             (streams_ ? *streams_ : streams_.emplace(ideal_fabric())).add(library, site);
             return;
