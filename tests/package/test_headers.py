@@ -88,7 +88,7 @@ def test_a_component_includes_only_the_core_and_other_components():
 
 def test_a_folder_includes_only_the_layers_before_it():
     layers = [{"version.hpp"}, {"core"}, COMPONENTS, {"scenario"}, {"transport"}, {"routing"}]
-    layers += [{"workload"}, {"result"}, {"run"}, {"packet", "fluid"}, {"io"}]
+    layers += [{"workload"}, {"result"}, {"run"}, {"packet", "fluid"}, {"automatic"}, {"io"}]
     height = {folder: n for n, folders in enumerate(layers) for folder in folders}
     for header in HEADERS:
         if "/" not in header or "this header in 0.1.0" in (FOLDER / header).read_text():

@@ -24,7 +24,12 @@ LISTED_IN_JSON = 100
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", type=Path, help="a .toml file, or an ns-3 RDMA config.txt")
     amendments.add_arguments(parser)
-    parser.add_argument("--solver", choices=SOLVERS, default="packet")
+    parser.add_argument(
+        "--solver",
+        choices=SOLVERS,
+        default="packet",
+        help="auto picks the least detail that will do; default: packet",
+    )
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: 1")
     parser.add_argument(
         "--threads", type=int, default=1, metavar="N", help="of the packet solver; default: 1"

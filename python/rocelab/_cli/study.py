@@ -25,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser, out: str, also: str = "") -> 
     parser.add_argument(
         "--effort", type=float, default=1, metavar="X", help="multiplies the work; default: 1"
     )
+    parser.add_argument(
+        "--solver", choices=["auto"], help="for traffic that is too large for packets"
+    )
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 
 

@@ -56,6 +56,7 @@ def main(options: argparse.Namespace) -> int:
         cautious=options.cautious,
         bounds=_bounds(options.bound),
         allow=options.allow,
+        solver=options.solver,
     )
     terminal.warn(tuning.warnings)
     if options.out:

@@ -44,7 +44,16 @@ def _read(path: Path, asic: str | None) -> tuple[Scenario, list[str]]:
 def main(options: argparse.Namespace) -> int:
     read = partial(_read, asic=options.asic)
     scenario, said = study.prepare(options, OWN_FILES, filter(None, [options.thresholds]), read)
-    names = ("thresholds", "duration", "burst_senders", "burst_size", "seed", "effort", "workers")
+    names = (
+        "thresholds",
+        "duration",
+        "burst_senders",
+        "burst_size",
+        "seed",
+        "effort",
+        "workers",
+        "solver",
+    )
     validation = validate(scenario, tuning=not options.no_tuning, **given(options, names))
     terminal.warn(text for text in validation.warnings if not any(s.endswith(text) for s in said))
     if options.out:

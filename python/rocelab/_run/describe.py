@@ -90,6 +90,16 @@ def _why_uet_gave_up(s: Summary) -> str:
     )
 
 
+def _detail(s: Summary) -> str:
+    if s.share_as_packets == 1:
+        return "all as packets, so this is the packet solver's own result"
+    levels = ("as_packets", "as_fluid", "as_calls", "skipped")
+    words = ("as packets", "as fluid", "as whole calls", "skipped as steady")
+    shares = zip((s[f"share_{level}"] for level in levels), words, strict=True)
+    how = ", ".join(f"{100 * share:.3g}% {text}" for share, text in shares if share)
+    return f"{how}; the completion time's error is estimated at {s.estimated_error:.1%}"
+
+
 def _ecn(s: Summary) -> str:
     text = f"{s.ecn_marks:,} marks, on {s.ecn_marking_ratio:.2%} of packets; "
     text += f"{s.cnps:,} CNPs; " if ran_roce(s) else ""
@@ -200,6 +210,8 @@ def describe(
     gaps = left_out(warnings)
     yield from listing("Incomplete", gaps[:LISTED], len(gaps))
     yield "Model", f"{s.solver} solver, {_transport(s)}, seed {s.seed}"
+    if s.solver == "auto":
+        yield "Detail", _detail(s)
     if s.get("spines"):  # which results of 0.1.0 lack
         yield "Fabric", _fabric(s)
     yield "Flows", f"{s.flows_completed:,} of {s.flows:,} completed, {size(s.bytes_delivered)}"
@@ -219,9 +231,12 @@ def describe(
     if s.packet_latency_p50_ns is not None:
         figures = (f"{k} {duration(s[f'packet_latency_{k}_ns'])}" for k in ("p50", "p99", "max"))
         yield "Packet latency", ", ".join(figures)
-    yield "ECN", _ecn(s)
-    if ran_roce(s) or s.pfc_pause_events:
-        yield "PFC", _pfc(s)
+    if s.get("share_as_calls"):
+        yield "ECN and PFC", "not counted, since whole calls have no queues"
+    else:
+        yield "ECN", _ecn(s)
+        if ran_roce(s) or s.pfc_pause_events:
+            yield "PFC", _pfc(s)
     if ran_uet(s):
         share = s.trims / max(s.data_packets, 1)
         yield "Trimming", f"{s.trims:,} trims, {share:.2%} of packets; {s.nacks:,} NACKs"

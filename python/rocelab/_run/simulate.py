@@ -51,8 +51,8 @@ def run_job(
 
 
 def simulate(scenario: Scenario, solver: str = "packet", seed: int = 1, threads: int = 1) -> Result:
-    """Runs a scenario on the "packet" or the "fluid" solver. One seed gives one result,
-    on any number of `threads`.
+    """Runs a scenario on the "packet" or the "fluid" solver, or on "auto", which picks the least
+    detail that will do. One seed gives one result, on any number of `threads`.
 
     The run releases the GIL and stops on Ctrl-C. It raises `InputError` before it starts if the
     scenario is not valid; otherwise `result.summary["status"]` says why it ended.

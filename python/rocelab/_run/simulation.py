@@ -85,6 +85,11 @@ class Simulation:
         self, scenario: Scenario, solver: str = "packet", seed: int = 1, threads: int = 1
     ) -> None:
         fluid = is_fluid(solver)
+        if solver == "auto":
+            raise _core.InputError(
+                "solver is 'auto', which must know all the traffic ahead; a Simulation takes "
+                "packet or fluid"
+            )
         job = job_of(scenario)
         if scenario._source is None:
             warn_of(job.warnings)

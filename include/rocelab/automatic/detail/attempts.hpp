@@ -90,7 +90,6 @@ inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOption
                          summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
     outcome.error = outcome.has_doubts ? 0.2 : is_calm ? 0.01 : 0.025;
     outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
-    if (getenv("DBG")) fmt::print("fluid work {} dur {} held {} chance {} err {}\n", solver().work_done(), to_time(summary.duration), to_time(outcome.held), outcome.chance, outcome.error);
     return outcome;
 }
 

@@ -87,12 +87,6 @@ inline std::string warning_of(const Outcome& outcome) {
 ROCELAB_DETAIL_INLINE Result choose_and_run(const Scenario& scenario, const RunOptions& options,
                                             double affordable) {
     rocelab::detail::require_within("threads", options.threads, 1, limits::threads);
-    if (std::getenv("FORCE")) {
-        std::optional<Outcome> o = as_fluid(scenario, options, 1e9);
-        rocelab::detail::require(o.has_value(), "no");
-        o->result.warnings.push_back(fmt::format("{} {} {} {}", o->error, o->chance, to_time(o->held).value(), busiest_link_time(o->result, scenario.wire.gap).value()));
-        return o->result;
-    }
     // An interruption ends whatever level comes next as well.
     RunOptions own = options;
     bool goes_on = true;

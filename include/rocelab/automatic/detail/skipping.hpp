@@ -65,7 +65,6 @@ public:
         }
         most->error = std::max(most->error, 0.015) + doubt;
         most->chance /= factor_;
-        if (getenv("DBG")) fmt::print("skip {} {} {}\n", factor_, whole, doubt);
         if (most->total_error() > tolerance) return std::nullopt;
         Stretch(*scenario_, seed, factor_, whole / seconds(*most)).apply(half->result, most->result);
         return most;

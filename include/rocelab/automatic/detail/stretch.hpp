@@ -32,7 +32,7 @@ public:
               &PortResult::pause_events, &PortResult::trims})
             extend(half.ports, result.ports, count);
         for (PortResult& port : result.ports) port.paused = times(port.paused, time_);
-        stretch_flows(result.flows);
+        stretch_flows(half, result);
         stretch_jobs(result);
         result.pauses.clear();
         result.warnings = rocelab::detail::warnings_of(plan_, routes_);
@@ -65,16 +65,28 @@ private:
         }
     }
 
-    void stretch_flows(std::span<FlowResult> rows) const {
-        for (std::size_t index = 0; FlowResult & row : rows) {
+    /// The time from a flow's end to that of the run stays the same, or grows with the run.
+    void stretch_flows(const Result& half, Result& result) const {
+        const auto to_spare = [&](const Result& run, std::size_t flow, double share) {
+            const FlowResult& row = run.flows[flow];
+            return to_picoseconds(share * plan_.traffic().first_start()) + run.summary.duration -
+                   row.start - row.fct.value_or(Picoseconds{});
+        };
+        const Picoseconds end =
+            to_picoseconds(plan_.traffic().first_start()) + times(result.summary.duration, time_);
+        for (std::size_t index = 0; FlowResult & row : result.flows) {
+            const Picoseconds spare = std::max(to_spare(result, index, 1 / bytes_), Picoseconds{});
+            const Picoseconds growth =
+                std::clamp(spare - to_spare(half, index, 0.5 / bytes_), Picoseconds{}, spare / 2);
+            const Picoseconds least = times(row.fct.value_or(Picoseconds{}), time_);
             const FlowResult real =
                 rocelab::detail::flow_row(plan_.traffic(), index, routes_.flows[index].ideal_fct);
             row.bytes = row.bytes_delivered = real.bytes;
             row.messages = real.messages;
             row.ideal_fct = real.ideal_fct;
             row.start = real.job < 0 ? real.start : instant(row.start);
-            row.fct = times(row.fct.value_or(Picoseconds{}), time_);
-            if (real.messages == 1) row.fct = std::max(*row.fct, real.ideal_fct);
+            row.fct = std::max({end - spare - times(growth, 2 * (bytes_ - 1)) - row.start, least,
+                                real.messages == 1 ? real.ideal_fct : Picoseconds{}});
             ++index;
         }
     }

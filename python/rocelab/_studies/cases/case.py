@@ -131,14 +131,17 @@ class Case:
     @property
     def cost(self) -> float:
         """In packet-hops, or as many as would take as long."""
-        return self.survey.fluid_cost if self.solver == "fluid" else self.survey.packet_hops
+        return self.survey.packet_hops if self.solver == "packet" else self.survey.fluid_cost
 
     @cached_property
     def suits_fluid(self) -> bool:
-        if self.survey.ports["worst_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
-            return False
         # A study may add an outage, which the fluid solver takes only under ECMP.
-        if self.job().core.switch.balancing != "ecmp":
+        return self.job().core.switch.balancing == "ecmp" and self.suits_auto
+
+    @cached_property
+    def suits_auto(self) -> bool:
+        """Whether the auto solver has something quicker than packets to fall back on."""
+        if self.survey.ports["worst_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
             return False
         try:
             _core.start(self.job().core, True, self.seed, 1)

@@ -36,12 +36,17 @@ def _call_each(function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> 
 
 class Runner:
     """`effort` multiplies each budget of work. Budgets count packet-hops and never seconds, so
-    one seed gives one answer on any machine."""
+    one seed gives one answer on any machine. With `uses_auto`, the user's own traffic runs on the
+    auto solver where it is too large for packets."""
 
-    def __init__(self, pool: Executor, progress: Progress, effort: float) -> None:
-        self.effort = effort
+    def __init__(
+        self, pool: Executor, progress: Progress, effort: float, uses_auto: bool = False
+    ) -> None:
+        self.effort, self.uses_auto = effort, uses_auto
         self._pool, self._progress = pool, progress
         self._batches, self._batches_done = 1, 0
+        # By the `id` of a case and a seed. Holding the case keeps that `id` its own.
+        self.unmarked_runs: dict[tuple[int, int], tuple[Case, Result]] = {}
 
     def step(self, name: str, batches: int = 1) -> None:
         """Names the next `batches` calls of `run`."""
@@ -102,7 +107,11 @@ class Runner:
 
 @contextmanager
 def running(
-    effort: float, workers: int | None, progress: bool, client: Any = None
+    effort: float,
+    workers: int | None,
+    progress: bool,
+    client: Any = None,
+    solver: str | None = None,
 ) -> Iterator[Runner]:
     from loky import cpu_count  # unlike the standard one, it heeds a container's limit
 
@@ -110,14 +119,19 @@ def running(
         raise _core.InputError(
             f"effort is {effort!r}, but must be from {LEAST_EFFORT} to {MOST_EFFORT}"
         )
+    if solver not in (None, "auto"):
+        raise _core.InputError(
+            f"solver is {solver!r:.80}, but must be 'auto' or left out, since each run of a study "
+            "picks its own"
+        )
     if client is not None:
         if workers is not None:
             raise _core.InputError(f"workers is {workers!r}, but must be None with a client")
         if not hasattr(client, "get_executor"):
             raise _core.InputError(f"client is {client!r:.80}, but must be a Dask Client")
         with showing_progress(progress) as display:
-            yield Runner(client.get_executor(pure=False), display, effort)
+            yield Runner(client.get_executor(pure=False), display, effort, bool(solver))
         return
     threads = cpu_count() if workers is None else count("workers", workers, 1, 1024)
     with ThreadPoolExecutor(threads) as pool, showing_progress(progress) as display:
-        yield Runner(pool, display, effort)
+        yield Runner(pool, display, effort, bool(solver))

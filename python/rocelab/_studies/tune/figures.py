@@ -53,7 +53,9 @@ class Figures:
         """Lower is better, and `before` itself scores 0."""
         time = fmean(map(math.log, self._time_ratios(before)))
         time += SLOWER_WEIGHT * max(math.log(self.slowdown(before)), 0)
-        tail = math.log(self._tail() / before._tail())
+        # The auto solver may have run only one of the two on packets.
+        by_latency = bool(self.packet_latency_p99_ns and before.packet_latency_p99_ns)
+        tail = math.log(self._tail(by_latency) / before._tail(by_latency))
         return time + TAIL_WEIGHT * tail + self._signals(before)
 
     def drops_more(self, before: "Figures") -> bool:
@@ -73,8 +75,8 @@ class Figures:
             ratios.append(before.algbw_gbytes_per_s / self.algbw_gbytes_per_s)
         return ratios
 
-    def _tail(self) -> float:
-        waiting = self.packet_latency_p99_ns or max(self.peak_queue_bytes, 1e5)
+    def _tail(self, by_latency: bool) -> float:
+        waiting = (by_latency and self.packet_latency_p99_ns) or max(self.peak_queue_bytes, 1e5)
         return waiting * (self.slowdown_p99 or 1)
 
 

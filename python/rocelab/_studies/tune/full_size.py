@@ -23,7 +23,9 @@ class FullSize(NamedTuple):
     @property
     def name(self) -> str:
         size = "full size" if self.case.scale == 1 else f"{100 * self.case.scale:.2g}% of full size"
-        return size + (", as fluid" if self.case.solver == "fluid" else "")
+        return size + {"fluid": ", as fluid", "auto": ", on the auto solver"}.get(
+            self.case.solver, ""
+        )
 
     def record(self) -> dict[str, Any]:
         return {
@@ -37,9 +39,11 @@ class FullSize(NamedTuple):
         }
 
 
-def _largest(case: Case, budget: float, most_iterations: int) -> Case:
+def _largest(case: Case, budget: float, most_iterations: int, uses_auto: bool) -> Case:
     """Packets if one iteration fits, else fluid if that does, else packets scaled down."""
     packets = case.within(budget, most_iterations)
+    if uses_auto and packets.scale < 1:
+        return case.repeated(1).but(solver="auto")
     fluid = case.repeated(1).but(solver="fluid")
     return fluid if packets.scale < 1 and fluid.cost <= budget and fluid.suits_fluid else packets
 
@@ -47,7 +51,7 @@ def _largest(case: Case, budget: float, most_iterations: int) -> Case:
 def at_full_size(
     runner: Runner, case: Case, changes: Changes, hops: float, most_iterations: int
 ) -> FullSize:
-    largest = _largest(case, BUDGET * hops, most_iterations)
+    largest = _largest(case, BUDGET * hops, most_iterations, runner.uses_auto)
     runs = min(max(int(BUDGET * hops / max(largest.cost, 1)), 1), MOST_SEEDS)
     seeds = seeds_from(case.seed ^ 1, runs)  # none of the search's
     runner.step(f"Tuning: confirming at full size on the {largest.solver} solver")

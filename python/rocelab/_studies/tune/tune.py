@@ -55,6 +55,7 @@ def tune(
     bounds: Bounds | None = None,
     allow: Iterable[str] = (),
     client: Any = None,
+    solver: Literal["auto"] | None = None,
 ) -> Tuning:
     """Searches ECN and DCQCN settings under which the traffic ends soon and without pauses.
 
@@ -68,13 +69,16 @@ def tune(
 
     `cautious` keeps each setting within a factor of 2 of its present value. `bounds` are such as
     `{"ecn.kmax": ("1MB", None)}`. `allow` adds "alpha" or "fast_cnp" to the search.
+
+    With `solver="auto"`, settings that were found on smaller traffic are always confirmed at full
+    size, on the auto solver.
     """
     require_scenario(scenario)
     given = Case(scenario, checked_seed(seed))
     limits = Limits.read(only, cautious, allow)
     if given.uet and not why_not(given):
         limits = UetLimits.of(limits, bounds or {})
-        with running(effort, workers, progress) as runner:
+        with running(effort, workers, progress, client, solver) as runner:
             return search(runner, given, HOPS_FOR_A_RUN * effort, limits=limits, at_full=True)
     if reason := why_not(given) or _why_not_within(given, limits):
         with at_place(scenario._source):
@@ -84,7 +88,7 @@ def tune(
     if not knobs and not tunes_ecn(given, limits):
         raise InputError("none of the controller's parameters has a range, so none can be tuned")
     hops = HOPS_FOR_A_RUN / (PYTHON_SLOWDOWN if given.job().runs_python else 1)
-    with running(effort, workers, progress, client) as runner:
+    with running(effort, workers, progress, client, solver) as runner:
         return search(runner, given, hops * effort, limits=limits, at_full=True)
 
 

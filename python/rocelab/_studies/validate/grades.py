@@ -47,6 +47,16 @@ class Assessment:
         return any(map(self.missed.get, measures))
 
     @property
+    def is_clearly_healthy(self) -> bool:
+        """Whether that holds at both ends of every interval."""
+        ends = (
+            grade(row["measure"], row[end], row["healthy"], row["critical"])
+            for row in self.grades
+            for end in ("low", "high")
+        )
+        return self.badness == (0, 0) and not {"warning", "critical"} & set(ends)
+
+    @property
     def badness(self) -> tuple[int, int]:
         grades = [row["grade"] for row in self.grades]
         failed = sum(not row["met"] for row in self.criteria) + grades.count("critical")

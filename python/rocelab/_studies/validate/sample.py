@@ -7,7 +7,7 @@ from rocelab._spec.scenario import Sampling, Scenario
 from ..cases.case import Case, iterations_of, jobs_of
 
 LEAST_ITERATIONS = 3
-MOST_ITERATIONS = {"packet": 25, "fluid": 250}
+MOST_ITERATIONS = {"packet": 25, "fluid": 250, "auto": 250}
 OVERRUN = 5  # times the budget, which is spent before the job is cut or scaled down
 
 
@@ -17,14 +17,19 @@ def is_uniform(scenario: Scenario) -> bool:
     return len(jobs) == len(scenario.traffic or ()) and len({job.start or 0 for job in jobs}) == 1
 
 
-def sample_of(job: Case, budget: float, effort: float, iterations_in_all: float) -> Case:
+def sample_of(
+    job: Case, budget: float, effort: float, iterations_in_all: float, uses_auto: bool = False
+) -> Case:
     """A job that is not uniform runs as it is written, and is taken to come again and again."""
     uniform = is_uniform(job.scenario)
     in_all = max(math.ceil(iterations_in_all), 1)
     least = min(LEAST_ITERATIONS, in_all) if uniform else iterations_of(job.scenario)
     job = job.having(sampling=Sampling(samples=0))
-    if job.repeated(least).cost > budget and job.repeated(1).suits_fluid:
-        job = job.but(solver="fluid")
+    if job.repeated(least).cost > budget:
+        if uses_auto and job.repeated(1).suits_auto:
+            job = job.but(solver="auto")
+        elif job.repeated(1).suits_fluid:
+            job = job.but(solver="fluid")
     affordable = least * budget / max(job.repeated(least).cost, 1)
     if uniform:
         count = max(int(min(affordable, MOST_ITERATIONS[job.solver] * effort, in_all)), least)

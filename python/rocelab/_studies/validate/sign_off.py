@@ -1,7 +1,8 @@
 """Samples of a training job, extrapolated to its whole length."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -24,6 +25,7 @@ from .run import Run, run_all
 from .sample import LEAST_ITERATIONS, caveats, is_uniform, sample_of
 
 RUNS = 4
+FEW_ITERATIONS = 20
 HOPS = 200e6
 HOPS_FOR_THE_SPOT_CHECK = 30e6
 OF_A_STEP = ("step_time_ns", "tokens_per_s", "mfu", "fabric_loss_ns")
@@ -198,22 +200,35 @@ def _iteration_times(run: Run) -> list[float]:
 
 
 def sign_off(
-    runner: Runner, step: str, job: Case, design: Run, duration: float, faults: dict[int, Fault]
+    runner: Runner,
+    step: str,
+    job: Case,
+    design: Run,
+    duration: float,
+    faults: dict[int, Fault],
+    is_clear: Callable[[SignOff], bool],
 ) -> SignOff:
-    """`design` has one iteration, and takes the faults."""
+    """`design` has one iteration, and takes the faults. A short sample will do if it `is_clear`."""
     is_design = design.result.summary.gpu_utilisation is not None
     in_all = duration / (seconds(design.result) / design.case.scale) if is_design else math.inf
-    sample = sample_of(job, HOPS * runner.effort / RUNS, runner.effort, min(in_all, 1e9))
-    iterations = iterations_of(sample.scenario)
-    runner.step(f"{step}: {RUNS} runs of {iterations} iterations on the {sample.solver} solver")
-    cases = [sample.but(seed=(job.seed + n) % 2**64) for n in range(RUNS)]
-    if sample.solver == "fluid":
-        hops = HOPS_FOR_THE_SPOT_CHECK * runner.effort
-        cases.insert(0, shortened(job, hops).within(hops, LEAST_ITERATIONS))
-    runs = run_all(runner, "the training job", cases)
+    budget = HOPS * runner.effort / RUNS
+    sample = sample_of(job, budget, runner.effort, min(in_all, 1e9), runner.uses_auto)
+
+    def run(case: Case, first: list[Case]) -> list[Run]:
+        iterations = iterations_of(case.scenario)
+        runner.step(f"{step}: {RUNS} runs of {iterations} iterations on the {case.solver} solver")
+        cases = [case.but(seed=(job.seed + n) % 2**64) for n in range(RUNS)]
+        return run_all(runner, "the training job", first + cases)
+
+    hops = HOPS_FOR_THE_SPOT_CHECK * runner.effort
+    is_coarse = sample.solver != "packet"
+    spot = [shortened(job, hops).within(hops, LEAST_ITERATIONS)] if is_coarse else []
+    few = max(round(FEW_ITERATIONS * runner.effort), LEAST_ITERATIONS)
+    is_long = is_coarse and is_uniform(job.scenario) and iterations_of(sample.scenario) > 4 * few
+    runs = run(sample.repeated(few) if is_long else sample, spot)
     runs[0] = with_ideal(runner, runs[0])
-    spot_check = runs[0] if sample.solver == "fluid" else None
     if faults:
         runner.step(f"{step}: the scenario's faults", len(faults))
     events = run_events(runner, design, faults, duration)
-    return SignOff(duration, runs[-RUNS:], spot_check, events, caveats(job, sample))
+    found = SignOff(duration, runs[-RUNS:], runs[0] if spot else None, events, caveats(job, sample))
+    return replace(found, samples=run(sample, [])) if is_long and not is_clear(found) else found

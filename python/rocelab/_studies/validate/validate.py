@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rocelab import _core
 from rocelab._base import quantities as q
@@ -61,13 +62,15 @@ def validate(
     workers: int | None = None,
     progress: bool = True,
     client: Any = None,
+    solver: Literal["auto"] | None = None,
 ) -> Validation:
     """Measures a baseline, stresses the fabric, tunes it, and signs off `duration` of training.
 
     The scenario's traffic is the design load. A site's folder may take the scenario's place, and
     then gets a stand-in job. `thresholds` changes limits, as a mapping or a TOML file.
     `effort` multiplies the work. One seed gives one answer, on any number of local `workers` or
-    on a Dask `client`.
+    on a Dask `client`. With `solver="auto"`, a job that is too large for packets is signed off
+    on the auto solver.
     """
     scenario = scenario_at(scenario)
     limits = read_thresholds(thresholds)
@@ -83,7 +86,7 @@ def validate(
             "validate judges rate control as DCQCN and the other built-in controllers show it, so "
             "it does not take one of your own; use compare or tune"
         )
-    with running(effort, workers, progress, client) as runner:
+    with running(effort, workers, progress, client, solver) as runner:
         phases = _Phases(runner, given, limits, seconds, burst_senders, burst_size)
         return phases.run(tuning, inputs)
 
@@ -136,9 +139,18 @@ class _Phases:
     def sign(
         self, step: str, workloads: Workloads, design: Run, failure: LinkFailure | None
     ) -> Signed:
-        signed = sign_off(self.runner, step, workloads.job, design, self.duration, self.faults)
         beside = None if workloads.design is workloads.job else with_ideal(self.runner, design)
-        return signed, assess(signed, beside, self.limits, failure)
+        judge = partial(assess, beside=beside, thresholds=self.limits, failure=failure)
+        signed = sign_off(
+            self.runner,
+            step,
+            workloads.job,
+            design,
+            self.duration,
+            self.faults,
+            lambda so_far: judge(so_far).is_clearly_healthy,
+        )
+        return signed, judge(signed)
 
     def sign_tuned(self, changes: dict[str, Any]) -> Signed:
         tuned = self.workloads.changed(changes)

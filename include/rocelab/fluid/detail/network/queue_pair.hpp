@@ -125,8 +125,7 @@ public:
             const double pace = std::max({sender_.throughput(), receiver_.drain(), 1.0});
             const double gap = course_.packet_bytes / pace;
             // The rarer its CNPs, the lower its alpha, and the less it matters when each comes.
-            static const double G = getenv("G") ? atof(getenv("G")) : 2.5;
-            const double times = nics.has_long_steps ? std::clamp(gap / (G * 1e-6), 1.0, 16.0) : 1;
+            const double times = nics.has_long_steps ? std::clamp(gap / 2e-6, 1.0, 16.0) : 1;
             const double awake = seconds(step.end - sender_.resumed());
             reaction = std::max(reaction, times * std::min(2 * gap, awake / 16));
         }

@@ -74,7 +74,8 @@ public:
                          const Fabric& fabric, const Step& step) {
         ++cnps_;
         // One that came within its own step would lose its spacing from the others.
-        const double trip = std::max(loop, std::min(step.length, nics.has_long_steps ? 1e-3 : longest_short_step));
+        const double longest = nics.has_long_steps ? 1e-3 : longest_short_step;
+        const double trip = std::max(loop, std::min(step.length, longest));
         const double wait = nics.config.cnp_on_ack && !nics.fast_cnp
                                 ? course.ack_wait(fabric, step, nics.config.pause_acks)
                                 : 0;
