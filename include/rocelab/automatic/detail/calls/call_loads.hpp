@@ -116,12 +116,15 @@ struct CallLoads {
             if (used.empty()) continue;
             const auto time_on = [&](std::uint32_t port) { return users[port].back().second; };
             call.busiest = std::ranges::max(used, {}, time_on);
-            call.offered *= cuts.margin;
+            double at_senders = 0;
             for (const std::uint32_t port : used) {
-                if (!is_switch[port]) call.offered = std::max(call.offered, time_on(port));
+                if (!is_switch[port]) at_senders = std::max(at_senders, time_on(port));
             }
-            call.least = std::max(call.offered, time_on(call.busiest));
-            call.alone = call.least / cuts.capacity(call.least / call.offered);
+            const double longest = time_on(call.busiest);
+            call.offered = std::max(cuts.margin * call.offered, at_senders);
+            call.least = std::max(call.offered, longest);
+            call.alone = std::max(call.least / cuts.capacity(call.least / call.offered),
+                                  longest / std::max(cuts.incast, at_senders / longest));
         }
         keep_shared(users, is_switch);
     }

@@ -165,6 +165,10 @@ private:
             const Picoseconds jct = std::max(row.jct.value_or(Picoseconds{}), Picoseconds(1));
             worst = std::max(
                 worst, std::abs(to_time(last.end - row.start).value() / to_time(jct).value() - 1));
+            // Under ECMP, queues may instead absorb short collisions, and the job be faster.
+            if (is_sprayed(plan()) || !row.fabric_loss) continue;
+            worst = std::max(worst, to_time(*row.fabric_loss * row.iterations).value() /
+                                        to_time(jct).value() / 2);
         }
         return least + worst;
     }

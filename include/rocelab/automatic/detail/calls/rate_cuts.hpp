@@ -13,9 +13,14 @@ struct RateCuts {
     double efficiency = 1;  ///< the share of a congested link that its calls get
     bool last = false;      ///< a call that has been cut never recovers
     double margin = 1;      ///< a factor on the time of every call, congested or not
+    double incast =
+        1;  ///< the share that a call gets of a link which its senders together overfill
+    bool drops = false;  ///< a queue may overflow
 
-    /// Of a link that is offered so many times what it can carry. A small excess costs little.
+    /// Of a link that is offered so many times what it can carry. A small excess costs little,
+    /// unless packets are dropped.
     [[nodiscard]] double capacity(double offered) const {
+        if (drops && offered > 1.05) return efficiency;
         return offered > 1 ? std::max(efficiency, 1 / offered) : 1;
     }
 
@@ -23,12 +28,17 @@ struct RateCuts {
     /// cut more evenly than those that collide under ECMP.
     static RateCuts expected(bool is_sprayed) { return {.efficiency = is_sprayed ? 0.96 : 0.85}; }
 
-    /// As bad as is likely. Less can be said of settings that the fit did not cover.
+    /// As bad as is likely. UET's windows may hold a call up even where it has its links to itself.
+    /// Less can be said of settings that the fit did not cover.
     static RateCuts worst(const rocelab::detail::Plan& plan, bool is_sprayed) {
-        RateCuts cuts{.efficiency = is_sprayed ? 0.92 : 0.6, .last = !is_sprayed, .margin = 1.02};
+        RateCuts cuts{.efficiency = is_sprayed ? 0.92 : 0.6,
+                      .last = !is_sprayed,
+                      .margin = plan.fabric().uet() ? 1.12 : 1.02,
+                      .incast = 0.8};
         if (!has_usual_control(plan.as_given()))
-            cuts = {.efficiency = 0.3, .last = true, .margin = 1.2};
-        if (may_drop(plan)) cuts.efficiency = 0.05;
+            cuts = {.efficiency = 0.3, .last = true, .margin = 1.2, .incast = 0.3};
+        cuts.drops = may_drop(plan);
+        if (cuts.drops) cuts.efficiency = cuts.incast = 0.05;
         return cuts;
     }
 
