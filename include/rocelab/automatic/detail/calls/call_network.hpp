@@ -37,7 +37,8 @@ public:
     /// Takes at most `budget` events from no later than `end`. Returns what is left of it.
     std::int64_t run(auto& jobs, Picoseconds end, std::int64_t budget) {
         for (; budget > 0 && next() <= end && next_; --budget) {
-            const Event event = *std::exchange(next_, std::nullopt);
+            const Event event = *next_;
+            next_.reset();
             if (event.version > sharing && event.version != calls_[event.subject].version) continue;
             now_ = event.time;
             if (event.version == timer) {
@@ -71,6 +72,9 @@ public:
     }
     void signal(NodeId host, Picoseconds time, std::uint32_t tag) override {
         set_timer(host, time, tag);
+    }
+    void clear_to_send(workload::QpId /*qp*/, std::int64_t /*clearance*/) override {
+        throw std::logic_error("a whole call has no clear-to-send");
     }
 
     bool take_whole(std::uint32_t leader, Picoseconds earliest) override {
@@ -121,9 +125,6 @@ private:
 
     void post_messages(workload::QpId /*qp*/, Bytes /*size*/, std::int64_t /*count*/) override {
         throw std::logic_error("a whole call has no messages");
-    }
-    void clear_to_send(workload::QpId /*qp*/, std::int64_t /*clearance*/) override {
-        throw std::logic_error("a whole call has no clear-to-send");
     }
 
     /// Many calls start or end in one instant, and the links are shared once for all of them.

@@ -15,18 +15,21 @@ using rocelab::detail::JobRunner;
 class CallSolver final : public rocelab::detail::Solver {
 public:
     CallSolver(const std::shared_ptr<const Scenario>& scenario, std::uint64_t seed)
-        : Solver(scenario, seed, rocelab::detail::Grain::calls), trunks_(trunks_for(plan())) {}
+        : Solver(scenario, seed, rocelab::detail::Grain::calls),
+          trunks_(trunks_for(plan())),
+          routes_(rocelab::detail::Routing(fabric()).route_all(fabric(), flows())),
+          loads_(loads_under(RateCuts::expected(is_sprayed(plan())))),
+          network_(layout(), loads_),
+          sampler_(fabric(), plan().traffic(),
+                   {.interval = plan().sampling().interval,
+                    .samples = plan().sampling().samples,
+                    .flows = 0,
+                    .ports = 0},
+                   plan().stop(), std::chrono::microseconds(1)) {
+        workloads().start(network_);
+    }
 
     [[nodiscard]] std::optional<CallsOutcome> simulate(const RunOptions& options) {
-        if (!trunks_) return std::nullopt;
-        routes_ = rocelab::detail::Routing(fabric()).route_all(fabric(), flows());
-        loads_ = loads_under(RateCuts::expected(is_sprayed(plan())));
-        network_.emplace(layout(), *loads_);
-        Sampling sampling = plan().sampling();
-        sampling.flows = sampling.ports = 0;
-        sampler_.emplace(fabric(), plan().traffic(), sampling, plan().stop(),
-                         std::chrono::microseconds(1));
-        workloads().start(*network_);
         Result result = run(options);
         // Ranks of a trace may count on leaving a call before others have entered it.
         if (result.summary.status == Status::deadlock) return std::nullopt;
@@ -36,34 +39,34 @@ public:
 
     bool work(Picoseconds /*due*/) override {
         for (std::int64_t budget = 1 << 15; budget > 0;) {
-            const Picoseconds next = network_->next();
+            const Picoseconds next = network_.next();
             if (jobs_finished() || next == never) return false;
-            while (sampler_->due() < next && sampler_->due() <= stop()) sample(false);
+            while (sampler_.due() < next && sampler_.due() <= stop()) sample(false);
             if (next > stop()) return false;
-            budget = network_->run(workloads(), std::min(sampler_->due(), stop()), budget);
+            budget = network_.run(workloads(), std::min(sampler_.due(), stop()), budget);
         }
         return true;
     }
 
-    [[nodiscard]] Picoseconds clock() const override { return network_->now(); }
+    [[nodiscard]] Picoseconds clock() const override { return network_.now(); }
     [[nodiscard]] Picoseconds quiet_until() const override { return never; }
 
     Result finish(Picoseconds now) override {
-        const bool is_at_rest = network_->next() == never;
+        const bool is_at_rest = network_.next() == never;
         const Picoseconds end = jobs_finished() || is_at_rest ? clock() : std::min(now, stop());
-        if (jobs_finished() && sampler_->due() != never) sample(true);
+        if (jobs_finished() && sampler_.due() != never) sample(true);
         Result result;
         result.warnings = rocelab::detail::warnings_of(plan(), routes_);
         result.summary.solver = "calls";
         result.summary.controller = controller_name(fabric().nic());
-        result.flows = flow_rows(plan(), routes_, *network_, end);
-        result.ports = port_rows(plan(), routes_, *trunks_, *network_, end);
-        sampler_->report(result);
+        result.flows = flow_rows(plan(), routes_, network_, end);
+        result.ports = port_rows(plan(), routes_, trunks_, network_, end);
+        sampler_.report(result);
         const JobRunner ideal = run_on_ideal_fabric();
-        std::vector<Picoseconds> head_starts;
+        std::vector<Picoseconds> head_starts(layout().calls.size());
         for (std::size_t call = 0; call < layout().calls.size(); ++call)
-            head_starts.push_back(network_->record(call).head_start);
-        const auto slowest = slowest_qps(layout(), frames(), *loads_, *network_);
+            head_starts[call] = network_.record(call).head_start;
+        const auto slowest = slowest_qps(layout(), frames(), loads_, network_);
         const rocelab::detail::WholeCalls whole{&ideal, slowest, head_starts};
         conclude(end, routes_, result, &whole);
         result.summary.status = status_of(result, {.is_at_rest = is_at_rest,
@@ -94,14 +97,14 @@ private:
         refuse();
     }
 
-    [[nodiscard]] std::int64_t flows_ended() const override { return network_->qps_ended(); }
+    [[nodiscard]] std::int64_t flows_ended() const override { return network_.qps_ended(); }
     [[nodiscard]] double bytes_delivered() const override {
-        return network_->bytes_delivered(clock());
+        return network_.bytes_delivered(clock());
     }
 
     [[nodiscard]] const JobLayout& layout() const { return plan().traffic().jobs(); }
-    [[nodiscard]] QpFrames frames() const { return {plan(), routes_, *trunks_}; }
-    void sample(bool is_last) { sampler_->sample(CallProbe{&*network_}, is_last); }
+    [[nodiscard]] QpFrames frames() const { return {plan(), routes_, trunks_}; }
+    void sample(bool is_last) { sampler_.sample(CallProbe{&network_}, is_last); }
 
     [[nodiscard]] CallLoads loads_under(const RateCuts& cuts) const {
         std::vector<bool> is_switch;
@@ -155,7 +158,7 @@ private:
         jobs.start(network);
         network.run_until(jobs, status == Status::completed ? never : stop());
         if (status == Status::stop_time) {
-            return least + std::abs((network_->bytes_delivered(stop()) + 1) /
+            return least + std::abs((network_.bytes_delivered(stop()) + 1) /
                                         (network.bytes_delivered(stop()) + 1) -
                                     1);
         }
@@ -173,18 +176,22 @@ private:
         return least + worst;
     }
 
-    std::optional<Trunks> trunks_;  // none if the fabric is not covered
+    Trunks trunks_;
     Routes routes_;
-    std::optional<CallLoads> loads_;
-    std::optional<CallNetwork> network_;
-    std::optional<rocelab::detail::Sampler> sampler_;
+    CallLoads loads_;
+    CallNetwork network_;
+    rocelab::detail::Sampler sampler_;
 };
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): inline, or included by the compiled library alone
 ROCELAB_DETAIL_INLINE std::optional<CallsOutcome> simulate_calls(const Scenario& scenario,
                                                                  const RunOptions& options) {
     if (!has_only_calls(scenario)) return std::nullopt;
-    return CallSolver(rocelab::detail::borrowed(scenario), options.seed).simulate(options);
+    try {
+        return CallSolver(rocelab::detail::borrowed(scenario), options.seed).simulate(options);
+    } catch (const NotCovered&) {
+        return std::nullopt;
+    }
 }
 
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <exception>
 #include <rocelab/automatic/detail/calls/call_loads.hpp>
 #include <rocelab/link/phy_loss.hpp>
 
@@ -32,15 +32,18 @@ inline bool is_sprayed(const Plan& plan) {
     return !flows.empty() && plan.fabric().spreads(flows.front());
 }
 
-/// Nothing if only some QPs are sprayed, or over paths that differ.
-inline std::optional<Trunks> trunks_for(const Plan& plan) {
+/// For what shows only once the scenario is laid out.
+struct NotCovered : std::exception {};
+
+/// Throws `NotCovered` if only some QPs are sprayed, or over paths that differ.
+inline Trunks trunks_for(const Plan& plan) {
     for (const Flow& flow : plan.traffic().flows()) {
-        if (plan.fabric().spreads(flow) != is_sprayed(plan)) return std::nullopt;
+        if (plan.fabric().spreads(flow) != is_sprayed(plan)) throw NotCovered();
     }
     try {
-        return Trunks(plan.fabric(), is_sprayed(plan));
+        return {plan.fabric(), is_sprayed(plan)};
     } catch (const InputError&) {
-        return std::nullopt;
+        throw NotCovered();
     }
 }
 
