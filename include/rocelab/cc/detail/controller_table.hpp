@@ -88,8 +88,9 @@ private:
     }
 
     static const char* next_deadline(const void* self, const void* state, std::int64_t* time) {
-        return message_of(
-            [&] { *time = own(self).next_deadline(of(const_cast<void*>(state))).count(); });
+        return message_of([&] {
+            *time = own(self).next_deadline(of(const_cast<void*>(state))).count();
+        });
     }
 
     static const char* on_cnp(const void* self, void* state, std::int64_t now) {
