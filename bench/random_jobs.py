@@ -1,4 +1,4 @@
-"""Draws congested jobs that take the packet solver a second or so. `Scenario(**draw(seed))` is one."""
+"""Draws congested jobs of a few million packets. `rocelab.Scenario(**draw(seed))` is one."""
 
 from random_scenarios import Dice, Settings
 

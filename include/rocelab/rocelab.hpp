@@ -1,9 +1,9 @@
 #pragma once
 
 // Everything. Each component also works alone from its own header, which compiles much faster.
+#include <rocelab/automatic/solver.hpp>
 #include <rocelab/buffer/sonic_headroom.hpp>
 #include <rocelab/core/parse.hpp>
-#include <rocelab/automatic/solver.hpp>
 #include <rocelab/fluid/solver.hpp>
 #include <rocelab/io/htsim.hpp>
 #include <rocelab/io/ns3.hpp>

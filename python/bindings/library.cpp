@@ -16,7 +16,8 @@ using namespace rocelab;
 
 Result simulate(const Scenario& scenario, std::string_view solver, const RunOptions& options) {
     if (solver == "auto") return automatic::simulate(scenario, options);
-    return solver == "fluid" ? fluid::simulate(scenario, options) : packet::simulate(scenario, options);
+    return solver == "fluid" ? fluid::simulate(scenario, options)
+                             : packet::simulate(scenario, options);
 }
 
 Simulation start(const Scenario& scenario, bool as_fluid, const RunOptions& options) {

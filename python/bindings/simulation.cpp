@@ -21,8 +21,8 @@ RunOptions options_for(std::uint64_t seed, int threads, const py::object* progre
             threads};
 }
 
-Result simulate(const Scenario& scenario, const std::string& solver, std::uint64_t seed, int threads,
-                const py::object& progress) {
+Result simulate(const Scenario& scenario, const std::string& solver, std::uint64_t seed,
+                int threads, const py::object& progress) {
     RunOptions options = options_for(seed, threads, progress.is_none() ? nullptr : &progress);
     // Once the run has something to report, `progress` ends it only between two pieces of work.
     bool has_begun = false;

@@ -314,7 +314,7 @@ struct Levels {
     double fluid = 0;
     double calls = 0;    ///< timed as whole collectives
     double skipped = 0;  ///< taken to go as the rest did
-    double error = 0;    ///< its estimate of how far the completion time is from the packet solver's
+    double error = 0;  ///< its estimate of how far the completion time is from the packet solver's
 
     bool operator==(const Levels&) const = default;
 };

@@ -16,8 +16,8 @@ inline constexpr double tolerance = 0.05;
 inline Time busiest_link_time(const Result& result, Bytes gap) {
     Time most;
     for (const PortResult& port : result.ports) {
-        const double bytes = static_cast<double>(port.tx_bytes) +
-                             static_cast<double>(port.tx_frames) * gap.value();
+        const double bytes =
+            static_cast<double>(port.tx_bytes) + static_cast<double>(port.tx_frames) * gap.value();
         most = std::max(most, 8 * bytes / static_cast<double>(port.speed) * 1_s);
     }
     return most;
@@ -68,8 +68,8 @@ inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOption
     std::optional<Result> result;
     const auto solver = [&]() -> auto& { return dynamic_cast<fluid::detail::FluidSolver&>(*made); };
     try {
-        made = fluid::detail::make_solver(rocelab::detail::borrowed(scenario), options.seed,
-                                          Models{});
+        made =
+            fluid::detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, Models{});
         solver().take_long_steps();
         result = made->try_to_run(options, [&] {
             // The first steps are the shortest, so half of the work may go on the first bytes.

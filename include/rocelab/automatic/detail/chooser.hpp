@@ -15,26 +15,34 @@ public:
         : scenario_(&scenario), options_(&options), affordable_(affordable) {}
 
     [[nodiscard]] Outcome run() const {
-        if (std::optional<Outcome> calls = as_calls(*scenario_, *options_)) {
-            const auto packets = static_cast<double>(calls->result.summary.data_packets);
-            if (calls->is_interrupted() || packets > 256 * affordable_ ||
-                (calls->is_close() && packets > affordable_))
-                return std::move(*calls);
-        }
-        const Outline outline(*scenario_, options_->seed);
-        // Single packets decide what a fault or a bit error costs.
-        if (outline.packets > (outline.may_lose ? affordable_ : affordable_ / 32)) {
-            if (std::optional<Outcome> skipped = skip(outline)) return std::move(*skipped);
-            std::optional<Outcome> fluid = try_fluid(outline);
-            // Where chance decides, a long run on packets would be no surer.
-            if (fluid && (fluid->is_interrupted() || fluid->is_close() ||
-                          outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1)))
-                return std::move(*fluid);
-        }
-        return on_packets(*scenario_, *options_);
+        std::optional<Outcome> calls = as_calls(*scenario_, *options_);
+        std::optional<Outcome> found = calls ? for_models(std::move(*calls)) : for_other_traffic();
+        return found ? std::move(*found) : on_packets(*scenario_, *options_);
     }
 
 private:
+    /// Where collisions make whole calls unsure, fluid is no better, since its chunks are streams.
+    [[nodiscard]] std::optional<Outcome> for_models(Outcome calls) const {
+        const auto packets = static_cast<double>(calls.result.summary.data_packets);
+        if (calls.is_interrupted() || calls.is_close() || packets > 256 * affordable_) return calls;
+        if (packets <= affordable_) return std::nullopt;
+        std::optional<Outcome> fluid = try_fluid(Outline(*scenario_, options_->seed));
+        if (fluid && (fluid->is_interrupted() || fluid->is_close())) return fluid;
+        return packets > 16 * affordable_ ? std::optional(std::move(calls)) : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Outcome> for_other_traffic() const {
+        const Outline outline(*scenario_, options_->seed);
+        // Single packets decide what a fault or a bit error costs.
+        if (outline.packets <= (outline.may_lose ? affordable_ : affordable_ / 32))
+            return std::nullopt;
+        if (std::optional<Outcome> skipped = skip(outline)) return skipped;
+        std::optional<Outcome> fluid = try_fluid(outline);
+        if (!fluid || fluid->is_interrupted() || fluid->is_close()) return fluid;
+        // Where only chance decides, a long run on packets would be no surer.
+        return outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1) ? fluid : std::nullopt;
+    }
+
     /// What may be spent on fluid, and be wasted. A step of one QP costs about half a packet.
     [[nodiscard]] static double most_fluid_work(const Outline& outline) {
         return outline.packets / 4;
@@ -76,8 +84,9 @@ inline std::string warning_of(const Outcome& outcome) {
     if (outcome.has_doubts)
         cause = "the run is too large for packets, and meets what the fluid solver warns of";
     if (outcome.result.summary.levels.value_or(Levels{}).calls > 0) {
-        cause = "whole calls only estimate what congestion costs. The fluid solver follows it, but "
-                "takes far longer";
+        cause =
+            "whole calls only estimate what congestion costs. The packet solver follows it, but "
+            "takes far longer";
     }
     return fmt::format("the completion time may be off by about {:.0f}%, because {}",
                        std::ceil(100 * outcome.total_error()), cause);

@@ -10,7 +10,7 @@ namespace rocelab::inline v1::automatic::detail {
 /// What can be told of a scenario without running it.
 struct Outline {
     double packets = 0;
-    Time least_time{};            ///< that the busiest NIC needs
+    Time least_time{};  ///< that the busiest NIC needs
     double qps = 0;
     double messages = 0;
     double fewest_packets = HUGE_VAL;  ///< that a QP sends in a call
@@ -35,7 +35,8 @@ private:
             messages += static_cast<double>(traffic.jobs().messages(index));
             const auto* qp = traffic.jobs().qp_of(index++);
             sent[flow.src] += flow.size;
-            const auto runs = static_cast<double>(qp == nullptr ? 1 : traffic.jobs().calls[qp->call].runs);
+            const auto runs =
+                static_cast<double>(qp == nullptr ? 1 : traffic.jobs().calls[qp->call].runs);
             const double own = flow.size.value() / fabric.mtu(flow).value() / runs;
             fewest_packets = std::min(fewest_packets, own);
             most_packets = std::max(most_packets, own);
@@ -46,7 +47,9 @@ private:
             if (speed > 0_bps) least_time = std::max(least_time, Bits(sent[host]) / speed);
         }
         const CongestionControl& cc = fabric.nic().cc;
-        has_acks_in_control = !has_dcqcn && (fabric.uet() || !(std::holds_alternative<NoControl::Params>(cc) || rocelab::detail::is_loaded(cc)));
+        has_acks_in_control =
+            !has_dcqcn && (fabric.uet() || !(std::holds_alternative<NoControl::Params>(cc) ||
+                                             rocelab::detail::is_loaded(cc)));
         may_lose = !fabric.faults().empty() || expected_losses(fabric) > 0.01;
     }
 

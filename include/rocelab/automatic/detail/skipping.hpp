@@ -24,8 +24,8 @@ public:
         // The largest must outlast the controller's memory, which is a few round trips but for
         // DCQCN's timers.
         const Time shortest = outline.has_dcqcn ? 1200_us : 250_us;
-        const double most = std::min(outline.least_time.value() / shortest.value(),
-                                     outline.fewest_packets / 16);
+        const double most =
+            std::min(outline.least_time.value() / shortest.value(), outline.fewest_packets / 16);
         if (most >= 2) factor_ = std::exp2(std::floor(std::log2(most)));
     }
 
@@ -61,12 +61,14 @@ public:
         if (doubt > 0.02) {
             const std::optional<Outcome> quarter = at(0.25);
             if (quarter && is_steady(*quarter))
-                doubt = std::min(doubt, std::abs(2 * (seconds(*half) - seconds(*quarter)) / more - 1));
+                doubt =
+                    std::min(doubt, std::abs(2 * (seconds(*half) - seconds(*quarter)) / more - 1));
         }
         most->error = std::max(most->error, 0.015) + doubt;
         most->chance /= factor_;
         if (most->total_error() > tolerance) return std::nullopt;
-        Stretch(*scenario_, seed, factor_, whole / seconds(*most)).apply(half->result, most->result);
+        Stretch(*scenario_, seed, factor_, whole / seconds(*most))
+            .apply(half->result, most->result);
         return most;
     }
 
@@ -83,7 +85,8 @@ private:
 
     static bool is_steady(const Outcome& outcome) {
         const Summary& summary = outcome.result.summary;
-        return !outcome.has_doubts && summary.status == Status::completed && summary.timeouts == 0 && summary.drops == 0;
+        return !outcome.has_doubts && summary.status == Status::completed &&
+               summary.timeouts == 0 && summary.drops == 0;
     }
 
     static double seconds(const Outcome& outcome) {

@@ -21,10 +21,10 @@ public:
 
     /// `half` is of a run half as large again, which tells what belongs to the start alone.
     void apply(const Result& half, Result& result) const {
-        for (const auto count : {&FlowResult::marked_packets, &FlowResult::cnps,
-                                 &FlowResult::retransmitted_packets, &FlowResult::cnps_sent,
-                                 &FlowResult::reordered_packets, &FlowResult::late_packets,
-                                 &FlowResult::nacks})
+        for (const auto count :
+             {&FlowResult::marked_packets, &FlowResult::cnps, &FlowResult::retransmitted_packets,
+              &FlowResult::cnps_sent, &FlowResult::reordered_packets, &FlowResult::late_packets,
+              &FlowResult::nacks})
             extend(half.flows, result.flows, count);
         for (const auto count :
              {&PortResult::tx_frames, &PortResult::tx_bytes, &PortResult::tx_data_packets,

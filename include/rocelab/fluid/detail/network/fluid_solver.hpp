@@ -39,7 +39,8 @@ public:
                 take_outages();
                 work_done_ += 1 + engine_.flows_running();
             } else if (const Picoseconds end = step_end(); dispatcher_.next() < end) {
-                work_done_ += take_events(due < end ? due + Picoseconds(1) : end, limit - work_done_);
+                work_done_ +=
+                    take_events(due < end ? due + Picoseconds(1) : end, limit - work_done_);
             } else {
                 step_to(end);
                 work_done_ += 1 + engine_.flows_running();
