@@ -28,6 +28,7 @@ CASES = (
     (RING, 128, "1GiB"),
 )
 SEEDS = range(1, 5)
+NS3_TIMES = 4  # its flows are so many times larger than in that case
 
 
 def against_packets(targets: Targets) -> Iterator[Sequence[str]]:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import accuracy
+import auto_solver
 import collectives
 import fluid_solver
 import kernels
+import large_models
 import peers
 import scale
 import sign_off
@@ -45,6 +47,8 @@ def main() -> int:
     print_table(fluid_solver.ERROR_HEADER, fluid_solver.errors(options.cases, targets))
     print_table(collectives.SPEED_HEADER, collectives.speed(targets))
     print_table(collectives.ERROR_HEADER, collectives.errors(targets))
+    print_table(auto_solver.HEADER, auto_solver.against_packets(targets))
+    large_models.print_tables(targets)
     print_table(sign_off.SPEED_HEADER, sign_off.speed(targets))
     print_table(sign_off.GAIN_HEADER, sign_off.gains(targets))
     kernels.print_tables()

@@ -8,26 +8,28 @@ from pathlib import Path
 
 from measure import CASES, ROCELAB, Targets, Usage, measure, median_of
 
-HEADER = ("Case", "Peer", "rocelab", "Ratio", "With `--out`", "Ratio", "Target")
+HEADER = ("Case", "Peer", "rocelab", "Ratio", "With `--out --no-plots`", "Target")
+MOST_FOR_SAVING = 0.2
 
 
 def _row(case: str, theirs: Usage, scenario: Path, target: int, targets: Targets) -> Sequence[str]:
     ours = median_of(5, ROCELAB, "run", scenario)
     with tempfile.TemporaryDirectory() as out:
-        saving = median_of(5, ROCELAB, "run", scenario, "--out", out)
-    holds = theirs.cpu_seconds >= target * ours.cpu_seconds
+        saving = median_of(5, ROCELAB, "run", scenario, "--out", out, "--no-plots")
+    more = saving.cpu_seconds / ours.cpu_seconds - 1
+    holds = theirs.cpu_seconds >= target * ours.cpu_seconds and more <= MOST_FOR_SAVING
     verdict = targets.verdict(holds and ours.peak_megabytes < theirs.peak_megabytes)
-    plain, with_files = (f"{theirs.cpu_seconds / run.cpu_seconds:.0f}x" for run in (ours, saving))
-    return case, str(theirs), str(ours), plain, str(saving), with_files, f"{target}x: {verdict}"
+    ratio = f"{theirs.cpu_seconds / ours.cpu_seconds:.0f}x"
+    return case, str(theirs), str(ours), ratio, f"{more:+.0%}", f"{target}x: {verdict}"
 
 
 def against_ns3(binary: Path, cases: Path, targets: Targets) -> Iterator[Sequence[str]]:
-    for case in ("websearch", "alltoall400"):
+    for case, target in (("websearch", 120), ("alltoall400", 30)):
         with tempfile.TemporaryDirectory() as scratch:
             for name in ("config.txt", "topology.txt", "flow.txt", "trace.txt"):
                 shutil.copyfile(cases / case / name, Path(scratch, name))
             theirs = measure(binary, "config.txt", folder=Path(scratch))
-        yield _row(f"ns-3, {case}", theirs, cases / case / "config.txt", 30, targets)
+        yield _row(f"ns-3, {case}", theirs, cases / case / "config.txt", target, targets)
 
 
 def against_htsim(binary: Path, targets: Targets) -> Iterator[Sequence[str]]:

@@ -11,11 +11,10 @@ from statistics import fmean, geometric_mean
 from typing import Any, NamedTuple
 
 from measure import Targets, print_table
-from random_jobs import draw
+from random_jobs import draw, draw_model
 
 import rocelab
 
-SEEDS = range(1, 5)
 START_UP = 0.1  # about the CPU seconds that a process takes beside the run
 
 
@@ -33,10 +32,10 @@ def timed(scenario: rocelab.Scenario, solver: str, seed: int) -> dict[str, Any]:
     return {**summary, "cpu": time.process_time() - started + START_UP}
 
 
-def compare(scenario: rocelab.Scenario) -> Row:
-    first = [timed(scenario, solver, SEEDS[0]) for solver in ("auto", "packet")]
+def compare(scenario: rocelab.Scenario, seeds: int) -> Row:
+    first = [timed(scenario, solver, 1) for solver in ("auto", "packet")]
     auto, packet = [first[0]], [first[1]]
-    for seed in SEEDS[1:]:
+    for seed in range(2, seeds + 1):
         auto.append(timed(scenario, "auto", seed))
         # A run that auto made on packets is the packet solver's own.
         is_own = auto[-1]["share_as_packets"] == 1
@@ -60,10 +59,13 @@ def main() -> int:
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--packets", type=float, default=1.5e6, help="about so many in a job")
+    parser.add_argument("--models", action="store_true", help="draw steps of models instead")
+    parser.add_argument("--seeds", type=int, default=4)
     options, targets, rows = parser.parse_args(), Targets(), []
     warnings.simplefilter("ignore", rocelab.InputWarning)
     for number in range(options.first, options.first + options.count):
-        rows.append(row := compare(rocelab.Scenario(**draw(number, options.packets))))
+        settings = draw_model(number) if options.models else draw(number, options.packets)
+        rows.append(row := compare(rocelab.Scenario(**settings), options.seeds))
         print(number, *(f"{name} {value:.3f}" for name, value in row._asdict().items()), flush=True)
 
     coarse = [row for row in rows if not row.on_packets]

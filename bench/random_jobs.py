@@ -71,3 +71,36 @@ def draw(seed: int, packets: float = 1.5e6) -> Settings:
     elif fault and not ("transport" in nic and "host" in fault):
         faults.append(fault)
     return {"fabric": fabric, "nic": nic, "switch": switch, "traffic": traffic, "faults": faults}
+
+
+def draw_model(seed: int) -> Settings:
+    """One step of a small model, dense or of experts, on 64 or 128 GPUs."""
+    d = Dice(seed)
+    gpus, down = d.pick(64, 64, 128), d.pick(8, 16, 32)
+    dense = {"layers": 2, "hidden": 3072, "heads": 24, "vocabulary": 4096}
+    experts = {"layers": 2, "hidden": 1536, "heads": 16, "vocabulary": 4096, "gated": True}
+    experts |= {"experts": 64, "active_experts": 2, "expert_feed_forward": 768}
+    job: Settings = d.pick(
+        {"model": dense, "tensor": 4, "data": gpus // 4, "batch": gpus},
+        {
+            "model": dense | {"layers": 8},
+            "tensor": 8,
+            "pipeline": 4,
+            "data": gpus // 32,
+            "batch": gpus // 4,
+        },
+        {"model": experts, "pipeline": 2, "data": gpus // 2, "expert": 32, "batch": gpus},
+        {"model": experts, "tensor": 2, "data": gpus // 2, "expert": 16, "batch": gpus},
+    )
+    job |= {"kind": "llm", "sequence": 4096, "placement": d.pick("packed", "random", "spread")}
+    fabric = {
+        "kind": "leaf-spine",
+        "leaves": gpus // down,
+        "hosts_per_leaf": down,
+        "spines": down // d.pick(1, 2),
+    }
+    return {
+        "fabric": fabric | {"speed": "400G", "server": {"gpu": "H100", "nics": 8}},
+        "switch": {"balancing": d.pick("ecmp", "adaptive")},
+        "traffic": [job],
+    }

@@ -20,7 +20,7 @@ SPEED_HEADER = (
     "Target",
 )
 GAIN_HEADER = ("Mix", "Pause frames", "JCT", "Gain", "Worst seed", "p99 latency", "Target")
-MOST_SECONDS = 300
+MOST_SECONDS = 30
 UNSEEN_SEEDS = range(1, 21)
 
 
