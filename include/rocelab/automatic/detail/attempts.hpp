@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <rocelab/automatic/detail/calls/call_solver.hpp>
 #include <rocelab/fluid/detail/network/assembly.hpp>
@@ -24,11 +25,13 @@ inline Time busiest_link_time(const Result& result, Bytes gap) {
 }
 
 /// The share of a run that random marks may decide. A QP's cuts cannot cost more time than they
-/// have `held` it back, and have cost none while some link was busy throughout.
+/// have `held` it back. The nearer some link came to being busy throughout, the less they have
+/// cost, though other marks could cost more.
 inline double chance_share(const Result& result, Picoseconds held, Bytes gap) {
     const Time duration = std::max(to_time(result.summary.duration), 1_ps);
     const Time slack = std::max(duration - busiest_link_time(result, gap), 0_s);
-    return std::min(to_time(held), slack).value() / duration.value();
+    const double seconds = to_time(held).value();
+    return std::min(seconds, std::sqrt(seconds * slack.value())) / duration.value();
 }
 
 struct Outcome {
@@ -88,7 +91,7 @@ inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOption
     // Packets' queues are rougher, and may reach a threshold that fluid stays under.
     const bool is_calm = summary.pfc_pause_events == 0 &&
                          summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
-    outcome.error = outcome.has_doubts ? 0.2 : is_calm ? 0.01 : 0.025;
+    outcome.error = outcome.has_doubts ? 0.2 : is_calm ? 0.01 : 0.02;
     outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
     return outcome;
 }

@@ -29,7 +29,8 @@ def _known(runner: Runner, case: Case, seed: int, changes: Changes) -> Result | 
     if not all(key.startswith(("switch.ecn.", "nic.dcqcn.", "nic.cc")) for key in changes):
         return None
     reds = (changes.get("switch.ecn.by_speed") or {}).values()
-    kmins = [changes.get("switch.ecn.kmin"), *(red["kmin"] for red in reds)]
+    # Links inside servers mark nothing, and have no Kmax.
+    kmins = [changes.get("switch.ecn.kmin"), *(red["kmin"] for red in reds if red["kmax"])]
     peak = found[1].summary.peak_queue_bytes
     return found[1] if all(kmin is None or kmin > peak for kmin in kmins) else None
 
