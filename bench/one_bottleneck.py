@@ -18,10 +18,11 @@ import rocelab
 Numbers = NDArray[np.float64]
 
 EULER_HEADER = ("Euler step", "Error", "CPU", "Tolerance", "Error", "CPU", "Ratio", "Target 10")
-ENSEMBLE_HEADER = ("Ensemble", "Scalar, a member", "Vectors, a member", "Ratio", "Target 4")
+ENSEMBLE_HEADER = ("Ensemble", "Scalar, a member", "Vectors, a member", "Ratio", "Target")
 TIMES = np.linspace(0, 50e-3, 501)
 TEN_FLOWS = rocelab.Bottleneck(flows=10, initial_rates=tuple(4e9 * n for n in range(1, 11)))
 MEMBERS = 256
+ENSEMBLE_TARGETS = {"AVX2": 3.5, "AVX-512": 5}
 
 
 def euler(starts: Numbers, step: float, settings: tuple[float, ...]) -> Numbers:
@@ -120,12 +121,11 @@ def ensembles(targets: Targets) -> Iterator[Sequence[str]]:
         run = partial(struct.ensemble, varied, TIMES, 1e-6, 1)
         scalar, vectors = least_seconds(5, partial(run, False), partial(run, True))
         instructions = struct.ensemble_instructions()
+        target = ENSEMBLE_TARGETS.get(instructions)
         yield (
             name,
             f"{scalar / MEMBERS * 1e6:.0f} us",
             f"{vectors / MEMBERS * 1e6:.0f} us, {instructions}",
             f"{scalar / vectors:.1f}",
-            targets.verdict(scalar >= 4 * vectors)
-            if instructions == "AVX-512"
-            else "is for AVX-512",
+            f"{target}x: {targets.verdict(scalar >= target * vectors)}" if target else "none",
         )

@@ -43,18 +43,20 @@ public:
         for (std::size_t i = 0; i < state_.size(); ++i)
             state_[i] = select(lanes, initial[i], state_[i]);
         slope_is_stale_ = slope_is_stale_ || lanes;
+        guessed_ = guessed_ && !lanes;
         history_.restart(lanes);
         jumps_.restart(equations_.kmax(), equations_.delay(), lanes);
     }
 
-    /// Tries a step in each of `lanes`, and returns those in which it is taken.
-    Mask advance(const Mask& lanes) {
+    /// Tries a step in each lane that is `running`, and returns those in which it is taken.
+    Mask advance(const Mask& running) {
         if (any(slope_is_stale_)) refresh_first_slope();
         const Real jump = value_of(jumps_.next());
         const Mask ends_at_jump = jump <= now_ + length_;
         step_.start = now_;
         step_.length = select(ends_at_jump, at_least(jump - now_, 1e-18), length_);
-        const Real error = attempt();
+        const Real error = attempt(running);
+        const Mask lanes = running && !guessed_;
         const Mask accurate = lanes && error <= 1.0;
         length_ =
             select(!lanes || (accurate && ends_at_jump), length_, step_.length * growth(error));
@@ -67,12 +69,15 @@ public:
         if (any(taken)) accept(taken);
         if (any(taken && ends_at_jump)) pass_jump(taken && ends_at_jump);
         jumps_.expect(new_jump, taken && new_jump < HUGE_VAL);
+        guess_.swap(next_);
         return taken;
     }
 
     [[nodiscard]] const BottleneckEquations<Scalar>& equations() const { return equations_; }
     /// The one last tried.
     [[nodiscard]] const Segment<Scalar>& step() const { return step_; }
+    /// Where that was only the first of two attempts.
+    [[nodiscard]] const Mask& guessed() const { return guessed_; }
     [[nodiscard]] const Real& now() const { return now_; }
     /// Where the tolerance asks for a step too short to move the time.
     [[nodiscard]] Mask stalled() const { return !(now_ + length_ > now_); }
@@ -130,12 +135,16 @@ private:
                 Cubic<Scalar>::through(state_[i], h * slopes_[0][i], next_[i], h * slopes_[3][i]);
     }
 
-    /// Returns its error, in tolerances.
-    Real attempt() {
-        const Mask outlasts_delay = step_.length > delay_;
-        const bool repeats = any(outlasts_delay);
-        for (int pass = repeats ? 0 : 1; pass < 2; ++pass) {
-            stages(pass == 1 && repeats ? outlasts_delay : Mask{});
+    /// Returns its error, in tolerances. If few lanes need a repeat, the others do not wait for it:
+    /// those few make their guess now, and repeat in the next call.
+    Real attempt(const Mask& running) {
+        const Mask outlasts_delay = running && step_.length > delay_;
+        const bool guesses_first = 3 * count(outlasts_delay) > 2 * count(running);
+        const Mask repeated = guesses_first ? outlasts_delay : guessed_;
+        const bool repeats = any(repeated);
+        guessed_ = outlasts_delay && !repeated;
+        for (int pass = guesses_first ? 0 : 1; pass < 2; ++pass) {
+            stages(pass == 1 ? repeated : Mask{});
             fit(pass == 0 ? past_.size() : state_.size());
             if (pass == 0) guess_.swap(next_);
         }
@@ -145,7 +154,9 @@ private:
                                       (6.0 * slopes_[1][i] + 8.0 * slopes_[2][i] -
                                        5.0 * slopes_[0][i] - 9.0 * slopes_[3][i]);
             worst = at_least(relative(truncation, i), worst);
-            if (repeats) worst = at_least(0.1 * relative(next_[i] - guess_[i], i), worst);
+            if (!repeats) continue;
+            const Real change = 0.1 * relative(next_[i] - guess_[i], i);
+            worst = at_least(select(repeated, change, 0.0), worst);
         }
         return worst * (1 / tolerance_);
     }
@@ -204,6 +215,7 @@ private:
     Real now_ = 0.0;
     Real length_ = 0.0;
     Mask slope_is_stale_{};
+    Mask guessed_{};
     State state_;
     State next_;
     State guess_;

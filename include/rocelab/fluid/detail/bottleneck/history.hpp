@@ -15,6 +15,7 @@ public:
     struct Step {
         double start;
         double length;
+        double until = HUGE_VAL;  ///< the start of the next
     };
 
     explicit Track(std::size_t variables) : variables_(variables) {}
@@ -22,35 +23,41 @@ public:
     void clear() { oldest_ = found_ = end_ = 0; }
 
     /// Returns the room for its cubics.
-    std::span<Cubic<Number>> add(const Step& step, double oldest_needed) {
-        while (oldest_ + 1 < end_ && this->step(oldest_ + 1).start < oldest_needed) ++oldest_;
-        if (end_ - oldest_ == steps_.size()) grow();
-        steps_[slot(end_)] = step;
+    std::span<Cubic<Number>> add(double start, double length, double oldest_needed) {
+        if (end_ - oldest_ > mask_) [[unlikely]]
+            make_room(oldest_needed);
+        steps_[slot(end_ - 1)].until = start;
+        steps_[slot(end_)] = {start, length};
         return cubics(end_++);
     }
 
     /// The last step for any later time. Lookups lie close together, so it walks from the last one.
     std::size_t find(double time) {
-        found_ = std::max(found_, oldest_);
-        while (time > end_of(found_)) ++found_;
-        while (found_ > oldest_ && time <= step(found_).start) --found_;
-        return found_;
+        // Most go on by one step or none, which no branch could foresee.
+        std::size_t found = found_ + (time > step(found_).until ? 1 : 0);
+        while (time > step(found).until) ++found;
+        while (time <= step(found).start && found > oldest_) --found;
+        return found_ = found;
     }
 
     [[nodiscard]] const Step& step(std::size_t index) const { return steps_[slot(index)]; }
-    [[nodiscard]] double end_of(std::size_t index) const {
-        return index + 1 < end_ ? step(index + 1).start : HUGE_VAL;
-    }
     std::span<Cubic<Number>> cubics(std::size_t index) {
         return {&cubics_[slot(index) * variables_], variables_};
     }
 
 private:
     // Steps lie in a ring whose size is a power of two.
-    [[nodiscard]] std::size_t slot(std::size_t index) const { return index & (steps_.size() - 1); }
+    [[nodiscard]] std::size_t slot(std::size_t index) const { return index & mask_; }
+
+    /// Old steps go many at a time, and so the ring is kept at twice what is needed.
+    [[gnu::noinline]] void make_room(double oldest_needed) {
+        while (step(oldest_).until < oldest_needed) ++oldest_;
+        found_ = std::max(found_, oldest_);
+        if (2 * (end_ - oldest_ + 4) > mask_) grow();
+    }
 
     /// With the ring written twice over, each step is in its slot of the larger one too.
-    [[gnu::noinline]] void grow() {
+    void grow() {
         const auto repeat = [](auto& ring) {
             const auto size = std::ssize(ring);
             ring.resize(2 * ring.size());
@@ -58,11 +65,13 @@ private:
         };
         repeat(steps_);
         repeat(cubics_);
+        mask_ = steps_.size() - 1;
     }
 
     std::size_t variables_;
     std::vector<Step> steps_{Step{}};
     std::vector<Cubic<Number>> cubics_{variables_};
+    std::size_t mask_ = 0;
     std::size_t oldest_ = 0;
     std::size_t found_ = 0;
     std::size_t end_ = 0;
@@ -91,9 +100,10 @@ public:
     void add(const Segment<Scalar>& step, const MaskOf<Scalar>& lanes, const Real& oldest_needed) {
         for_each_lane(lanes, [&](std::size_t lane) {
             const auto room =
-                tracks_[lane].add({lane_of(step.start, lane), lane_of(step.length, lane)},
+                tracks_[lane].add(lane_of(step.start, lane), lane_of(step.length, lane),
                                   lane_of(oldest_needed, lane));
-            for (std::size_t i = 0; i < room.size(); ++i) room[i] = step.variables[i].in_lane(lane);
+            const Cubic<Scalar>* variable = step.variables.data();
+            for (auto& cubic : room) cubic = (variable++)->in_lane(lane);
         });
         // A step that outlasts the delay is the next to be looked up, which this saves fetching.
         const MaskOf<Scalar> is_next = lanes && oldest_needed > step.start;
@@ -113,14 +123,13 @@ private:
     void fetch(std::size_t lane, double time) {
         auto& track = tracks_[lane];
         const std::size_t index = track.find(time);
-        set_lane(found_.start, lane, track.step(index).start);
-        set_lane(found_.length, lane, track.step(index).length);
-        set_lane(found_until_, lane, track.end_of(index));
-        for (std::size_t i = 0; const auto& cubic : track.cubics(index)) {
-            auto& powers = found_.variables[i++].powers;
-            for (std::size_t n = 0; n < powers.size(); ++n)
-                set_lane(powers[n], lane, cubic.powers[n]);
-        }
+        // Read first, since the compiler must take each store to a lane to have changed all memory.
+        const auto [start, length, until] = track.step(index);
+        Cubic<Scalar>* variable = found_.variables.data();
+        for (const auto& cubic : track.cubics(index)) (variable++)->set_in_lane(lane, cubic);
+        set_lane(found_.start, lane, start);
+        set_lane(found_.length, lane, length);
+        set_lane(found_until_, lane, until);
     }
 
     std::vector<Track<LaneOf<Scalar>>> tracks_;

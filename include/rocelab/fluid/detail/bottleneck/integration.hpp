@@ -50,7 +50,7 @@ public:
             const Mask taken = stepper_.advance(running_);
             for_each_lane(taken && due_ <= stepper_.now(),
                           [&](std::size_t lane) { read_step(lane, record); });
-            work_ = work_ + groups;
+            work_ = select(stepper_.guessed(), work_, work_ + groups);
             const Mask ended =
                 running_ && (!(due_ < HUGE_VAL) || work_ > most_work || stepper_.stalled());
             running_ = running_ && !ended;

@@ -69,6 +69,8 @@ struct LaneMask : Registers<typename Vectors::Words, R...> {
 
     [[nodiscard]] bool any() const { return union_of((this->r[R] | ...), elements) != 0; }
 
+    friend int count(const LaneMask& mask) { return std::popcount(mask.bits(elements)); }
+
     template <class Action>
     friend void for_each_lane(const LaneMask& mask, Action action) {
         for (std::uint64_t left = mask.bits(elements); left != 0; left &= left - 1)

@@ -32,6 +32,9 @@ void set_lane(Scalar& x, std::size_t /*lane*/, const Scalar& value) {
     x = value;
 }
 
+/// Of the lanes in which it holds.
+inline int count(bool mask) { return mask ? 1 : 0; }
+
 template <class Action>
 void for_each_lane(bool mask, Action action) {
     if (mask) action(std::size_t{0});

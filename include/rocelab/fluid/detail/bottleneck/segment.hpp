@@ -31,6 +31,13 @@ struct Cubic {
         return {{lane_of(powers[0], lane), lane_of(powers[1], lane), lane_of(powers[2], lane),
                  lane_of(powers[3], lane)}};
     }
+
+    void set_in_lane(std::size_t lane, const Cubic<LaneOf<Scalar>>& cubic) {
+        set_lane(powers[0], lane, cubic.powers[0]);
+        set_lane(powers[1], lane, cubic.powers[1]);
+        set_lane(powers[2], lane, cubic.powers[2]);
+        set_lane(powers[3], lane, cubic.powers[3]);
+    }
 };
 
 /// The solution over one step.
