@@ -10,7 +10,6 @@
 #include <rocelab/buffer/detail/slices.hpp>
 #include <rocelab/core/clock.hpp>
 #include <rocelab/core/detail/fields.hpp>
-#include <rocelab/core/detail/prefetch.hpp>
 #include <rocelab/core/detail/saved.hpp>
 #include <rocelab/core/priority.hpp>
 #include <span>
@@ -268,12 +267,6 @@ private:
                least_of_groups(margin_after) > 0;
     }
 
-    /// A hint that frames of this priority are about to come.
-    void prefetch(int priority) const {
-        for (std::size_t port = 0; port < ports_; port += 2)
-            detail::prefetch_line(&groups_[index_of({0, priority}) + port]);
-    }
-
     [[nodiscard]] std::int64_t free_at(double shared_bytes) const {
         return static_cast<std::int64_t>(
             std::max(static_cast<double>(slice_pool_) - shared_bytes, 0.0));
@@ -410,7 +403,11 @@ struct detail::BufferLookahead {
                            std::int64_t port_limit, bool mixed_queues) {
         return buffer.can_absorb(frames, bytes, port_limit, mixed_queues);
     }
-    static void prefetch(const SharedBuffer& buffer, int priority) { buffer.prefetch(priority); }
+    static bool is_pausing(const SharedBuffer& buffer) { return buffer.pausing_ > 0; }
+    /// What frames of this priority touch.
+    static auto memory(const SharedBuffer& buffer, int priority) {
+        return std::span(buffer.groups_).subspan(buffer.index_of({0, priority}), buffer.ports_);
+    }
 };
 
 }

@@ -32,7 +32,7 @@ public:
     Picoseconds send(std::int64_t bytes) {
         const std::uint64_t time = static_cast<std::uint64_t>(bytes) * per_byte_ + carry_;
         if (whole_nanoseconds_) {
-            return detail::cut_like_ns3(Picoseconds((time + fraction_mask) >> fraction_bits));
+            return detail::cut_like_ns3(Picoseconds(((time - 1) >> fraction_bits) + 1));
         }
         carry_ = static_cast<std::uint32_t>(time & fraction_mask);
         return Picoseconds(time >> fraction_bits);

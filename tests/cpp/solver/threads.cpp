@@ -89,6 +89,17 @@ TEST_SUITE("threads") {
         check_on_threads(scenario, 4);
     }
 
+    TEST_CASE("so does a fabric that is large enough to be prefetched") {
+        Scenario scenario{.topology = build(LeafSpine{16, 16, 16}),
+                          .traffic = {Permutation{.size = 60_KB}}};
+        scenario.switches.buffer.static_threshold = 10_KB;
+        scenario.switches.ecn = {.kmin = 5_KB, .kmax = 50_KB};
+        const Result result = simulate(scenario, {.threads = 2});
+        CHECK(result.summary.pfc_pause_events > 0);
+        // No node is prefetched in the longest window, since all run in plain time order.
+        check_same(result, simulate(scenario, {}, 4us));
+    }
+
     TEST_CASE("so do awkward ones") {
         for (std::uint64_t seed = 100; seed < 100 + trials / 4; ++seed) {
             CAPTURE(seed);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <rocelab/core/detail/prefetch.hpp>
 #include <utility>
 #include <vector>
 
@@ -40,10 +39,12 @@ public:
     T& back() { return (*this)[size() - 1]; }
     void pop_back() { --tail_; }
 
-    void prefetch() const {
-        prefetch_line(items_.data() + (head_ & (capacity_ - 1)));
-        prefetch_line(items_.data() + ((head_ + 4) & (capacity_ - 1)));
-        prefetch_line(items_.data() + (tail_ & (capacity_ - 1)));
+    /// Calls `hint(address)` for the cache lines of the next push, and of the next few pops.
+    void for_each_next_line(auto hint) const {
+        constexpr std::uint32_t in_line = std::max<std::uint32_t>(64 / sizeof(T), 1);
+        hint(items_.data() + (tail_ & (capacity_ - 1)));
+        for (std::uint32_t place = 0; place < std::min(size(), 4 * in_line); place += in_line)
+            hint(items_.data() + ((head_ + place) & (capacity_ - 1)));
     }
 
     void for_each(auto visit) const {

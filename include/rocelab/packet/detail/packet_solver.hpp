@@ -33,8 +33,11 @@ public:
     bool work(Picoseconds due) override {
         // What happens at the stop time itself still counts.
         const Picoseconds last = stop() + Picoseconds(1);
+        // Each return costs a visit to half of the nodes, so a larger fabric goes on for longer.
+        std::int64_t budget =
+            std::clamp<std::int64_t>(32 * std::ssize(fabric().ports().all()), 1 << 18, 1 << 22);
 
-        for (std::int64_t budget = 1 << 18; engine_.now() < last && !is_partitioned();) {
+        while (engine_.now() < last && !is_partitioned()) {
             if (due == never && (at_rest_ || (is_listened_to() && all_ended()))) return false;
             const Picoseconds cut =
                 std::min({last, sampler_.due(), detector_.due(), outages().due()});

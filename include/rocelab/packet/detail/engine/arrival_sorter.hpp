@@ -28,17 +28,30 @@ public:
     std::span<const std::uint32_t> split(std::span<Packet> packets, std::size_t ports,
                                          bool in_order, auto egress) {
         if (lanes_.size() < ports) grow(ports);
-        std::size_t used = 0;
+        PacketList* const lanes = lanes_.data();
+        std::uint32_t* const used = used_.data();
+        std::size_t count = 0;
+        const bool are_many = packets.size() >= 4 * ports;
         // Few buckets will do, or none, since packets that share one mostly part ways here.
-        if (in_order || packets.size() >= 4 * ports) packets = deal(packets, in_order ? 1 : -1);
-        for (Packet packet : in_order ? settle(packets) : packets) {
-            const std::uint32_t port = egress(packet);
-            PacketList& lane = lanes_[port];
-            used_[used] = port;
-            used += lane.empty() ? 1U : 0U;
-            lane.push(packet);
+        if (in_order || are_many) packets = deal(packets, in_order ? 1 : -1);
+        if (in_order) settle(packets);
+        if (are_many) {
+            for (Packet packet : packets) {
+                PacketList& lane = lanes[egress(packet)];
+                lane.push(packet);
+            }
+            for (std::uint32_t port = 0; port < ports; ++port) {
+                used[count] = port;
+                count += lanes[port].empty() ? 0U : 1U;
+            }
+        } else {
+            for (Packet packet : packets) {
+                const std::uint32_t port = used[count] = egress(packet);
+                count += lanes[port].empty() ? 1U : 0U;
+                lanes[port].push(packet);
+            }
         }
-        return {used_.data(), used};
+        return {used, count};
     }
 
     PacketList& lane(std::uint32_t port) { return lanes_[port]; }
@@ -46,17 +59,19 @@ public:
     /// Finishes sorting packets that are nearly in order.
     static std::span<const Packet> settle(std::span<Packet> packets) {
         std::size_t moves = 0;
-        for (std::size_t next = 1; next < packets.size(); ++next) {
-            if (packets[next].arrival_order() >= packets[next - 1].arrival_order()) [[likely]]
+        std::uint64_t latest = 0;
+        for (Packet& next : packets) {
+            if (next.arrival_order() >= latest) [[likely]] {
+                latest = next.arrival_order();
                 continue;
-            const Packet packet = packets[next];
-            std::size_t place = next;
-            for (; place > 0 && packet.arrival_order() < packets[place - 1].arrival_order();
-                 --place) {
-                packets[place] = packets[place - 1];
             }
-            packets[place] = packet;
-            moves += next - place;
+            const Packet packet = next;
+            Packet* place = &next;
+            for (; place != packets.data() && packet.arrival_order() < place[-1].arrival_order();
+                 --place, ++moves) {
+                *place = place[-1];
+            }
+            *place = packet;
             // Insertion would turn quadratic on a burst from thousands of ports at one instant.
             if (moves > few * packets.size()) [[unlikely]]
                 return sort_in_full(packets);
@@ -90,7 +105,7 @@ private:
         for (const Packet& packet : packets) ++starts[packet.offset() >> shift];
         std::uint32_t total = 0;
         for (std::uint32_t& start : starts_) total += std::exchange(start, total);
-        for (const Packet& packet : packets) dealt[starts[packet.offset() >> shift]++] = packet;
+        for (const Packet packet : packets) dealt[starts[packet.offset() >> shift]++] = packet;
         return {dealt, packets.size()};
     }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/align/aligned_allocator.hpp>
 #include <cstdint>
 #include <rocelab/packet/detail/engine/packet_list.hpp>
+#include <rocelab/packet/detail/engine/prefetcher.hpp>
 #include <rocelab/packet/detail/engine/timer_heap.hpp>
 #include <rocelab/scenario/topology.hpp>
 #include <utility>
@@ -65,7 +67,7 @@ public:
     public:
         Feed(Calendar& calendar, NodeId node) : calendar_(&calendar), node_(node) {}
 
-        void post(NodeId /*node*/, Picoseconds time, Packet packet) {
+        void post(Picoseconds time, Packet packet) {
             if (time >= closes_ && !open(time)) [[unlikely]] {
                 calendar_->post_to_heap(node_, time, packet);
                 return;
@@ -73,6 +75,11 @@ public:
             packet.add_offset(static_cast<std::uint32_t>((time - opens_).count()));
             bin_->push(packet);
         }
+
+        /// The last that a packet went in, if any, and the times that it is for.
+        [[nodiscard]] PacketList* bin() const { return bin_; }
+        [[nodiscard]] Picoseconds opens() const { return opens_; }
+        [[nodiscard]] Picoseconds closes() const { return closes_; }
 
     private:
         bool open(Picoseconds time) {
@@ -137,15 +144,12 @@ public:
     }
 
     /// Those that most packets sent now will land in.
-    void prefetch_bins(NodeId node) const {
-        for (const std::uint32_t ahead : {1U, 3U})
-            prefetch_line(&bins_[node * slots_ + slot_in(ahead)]);
-    }
+    void prefetch_bins(NodeId node) const { prefetch_line(&bins_[node * slots_ + slot_in(1)]); }
 
     /// And then where in them the next will lie.
-    void prefetch_bin_ends(NodeId node) const {
+    void prefetch_bin_ends(NodeId node, Prefetcher& prefetcher) const {
         for (const std::uint32_t ahead : {1U, 2U, 3U})
-            bins_[node * slots_ + slot_in(ahead)].prefetch_end();
+            prefetcher.add(bins_[node * slots_ + slot_in(ahead)].end());
     }
 
     /// The events of this window at nodes that have a short link.
@@ -221,7 +225,8 @@ private:
     std::uint64_t horizon_;
     std::size_t slots_;
     std::size_t words_;
-    std::vector<PacketList> bins_;     // by node, then slot
+    // By node, then slot.
+    std::vector<PacketList, boost::alignment::aligned_allocator<PacketList, 64>> bins_;
     std::vector<std::uint64_t> busy_;  // by slot, a bit for each node
     std::vector<Picoseconds> alarms_;  // each node's earliest wake-up in `later_`
     std::vector<NodeId> visits_;

@@ -178,28 +178,32 @@ private:
                                      Network& network) {
         Calendar& calendar = network.calendar;
         const std::uint32_t windows = end > calendar.end() ? 2 : 1;
-        const std::size_t lead = network.far_from_cache && nodes.size() > 8 ? 3 : 0;
+        if (!network.far_from_cache || nodes.size() <= 8) {
+            for (const NodeId node : nodes)
+                visit(node, shards_.collect(node, windows), end, network);
+            return;
+        }
         const auto at = [&](std::size_t index, auto action) {
             if (index < nodes.size()) action(nodes[index]);
         };
-        for (std::size_t index = 0; index < nodes.size() + lead; ++index) {
-            if (lead == 0) {
-                visit(nodes[index], shards_.collect(nodes[index], windows), end, network);
-                continue;
-            }
+        for (std::size_t index = 0; index < nodes.size() + 4; ++index) {
             at(index, [&](NodeId node) {
                 shards_.prefetch_bins(node);
                 nodes_.with(node).prefetch_node(node);
             });
-            at(index - 1, [&](NodeId node) {
-                shards_.prefetch_arrivals(node, windows);
-                nodes_.with(node).prefetch_tables(node);
+            at(index - 3, [&](NodeId node) {
+                nodes_.with(node).prefetch_packets(node, calendar.bin(node).packets(), network);
             });
             at(index - 2, [&](NodeId node) {
                 nodes_.with(node).prefetch_state(node, shards_.collect(node, windows).packets(),
                                                  network);
             });
-            at(index - 3, [&](NodeId node) { visit(node, calendar.bin(node), end, network); });
+            at(index - 1, [&](NodeId node) {
+                shards_.prefetch_arrivals(node, windows, network.prefetcher);
+                nodes_.with(node).prefetch_tables(node, network);
+            });
+            at(index - 4, [&](NodeId node) { visit(node, calendar.bin(node), end, network); });
+            network.prefetcher.finish();
         }
     }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <rocelab/core/detail/ring.hpp>
 #include <rocelab/packet/detail/engine/packet.hpp>
+#include <rocelab/packet/detail/engine/prefetcher.hpp>
 
 namespace rocelab::inline v1::packet::detail {
 
@@ -31,7 +32,10 @@ public:
     }
 
     void reserve(std::uint32_t packets) { packets_.reserve(packets); }
-    void prefetch() const { packets_.prefetch(); }
+    void prefetch() const { packets_.for_each_next_line(prefetch_line); }
+    void prefetch(Prefetcher& prefetcher) const {
+        packets_.for_each_next_line([&](const void* line) { prefetcher.add(line); });
+    }
     void for_each(auto visit) const { packets_.for_each(visit); }
 
 private:

@@ -5,6 +5,7 @@
 #include <rocelab/packet/detail/engine/calendar.hpp>
 #include <rocelab/packet/detail/engine/latencies.hpp>
 #include <rocelab/packet/detail/engine/next_hops.hpp>
+#include <rocelab/packet/detail/engine/prefetcher.hpp>
 #include <rocelab/packet/detail/engine/traces.hpp>
 #include <rocelab/packet/detail/engine/windows.hpp>
 #include <rocelab/result/result.hpp>
@@ -43,6 +44,7 @@ struct alignas(64) Network {
     Commons* commons = nullptr;   ///< set anew whenever the engine advances, as is the next
     Workloads* workloads = nullptr;
 
+    Prefetcher prefetcher{};
     std::vector<NodeId> visits{};  ///< in this window
     PacketList due{};              ///< of a window that is taken in parts
     std::int64_t work = 0;

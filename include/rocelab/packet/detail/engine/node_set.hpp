@@ -22,12 +22,14 @@ public:
     virtual Picoseconds run(NodeId node, std::span<Packet> arrivals, Picoseconds end,
                             Network& network) = 0;
 
-    /// In a large fabric a node has left the cache since its last window. These three are called
+    /// In a large fabric a node has left the cache since its last window. These four are called
     /// in turn as its visit nears, and each starts loading what the one before has let it find.
     virtual void prefetch_node(NodeId node) const = 0;
-    virtual void prefetch_tables(NodeId node) const = 0;
+    virtual void prefetch_tables(NodeId node, Network& network) const = 0;
     virtual void prefetch_state(NodeId node, std::span<const Packet> arrivals,
-                                const Network& network) const = 0;
+                                Network& network) const = 0;
+    virtual void prefetch_packets(NodeId node, std::span<const Packet> arrivals,
+                                  Network& network) const = 0;
 
     virtual void set_down(const PortEnd& end, bool down) = 0;
     /// `port` has the link as it is from `now` on.

@@ -92,6 +92,9 @@ public:
                      std::uint64_t{handle} << psn_at;
     }
 
+    /// Sets the bits of its size, priority and kind in which these two differ.
+    void gather_differences(Packet a, Packet b) { word_ |= a.word_ ^ b.word_; }
+
     /// Clears the offset too.
     void set_port(std::uint32_t port) {
         word_ = (word_ & ((1U << port_at) - 1)) | std::uint64_t{port} << port_at;

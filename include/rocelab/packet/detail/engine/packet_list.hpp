@@ -2,18 +2,31 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <rocelab/packet/detail/engine/packet.hpp>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace rocelab::inline v1::packet::detail {
 
-/// A vector of packets whose growth stays out of the loops that append to it.
+/// A vector of packets whose growth stays out of the loops that append to it. It takes 16 bytes,
+/// so that a node's four bins share a cache line.
 class PacketList {
 public:
+    PacketList() = default;
+    PacketList(const PacketList& other) {
+        for (const Packet packet : std::span(other.storage_.get(), other.size_)) push(packet);
+    }
+    PacketList(PacketList&& other) noexcept { swap(other); }
+    PacketList& operator=(const PacketList& other) { return *this = PacketList(other); }
+    PacketList& operator=(PacketList&& other) noexcept {
+        swap(other);
+        return *this;
+    }
+    ~PacketList() = default;
+
     [[nodiscard]] bool empty() const { return size_ == 0; }
-    std::span<Packet> packets() { return {storage_.data(), size_}; }
+    std::span<Packet> packets() { return {storage_.get(), size_}; }
 
     void push(Packet packet) {
         if (size_ == capacity_) [[unlikely]]
@@ -21,13 +34,16 @@ public:
         storage_[size_++] = packet;
     }
 
-    void prefetch_end() const { prefetch_line(storage_.data() + size_); }
+    [[nodiscard]] const Packet* end() const { return storage_.get() + size_; }
+    /// Where packets may be written without growing it. `keep` then adds those before `last`.
+    std::span<Packet> room() { return {storage_.get() + size_, capacity_ - size_}; }
+    void keep(const Packet* last) { size_ = static_cast<std::uint32_t>(last - storage_.get()); }
     void clear() { size_ = 0; }
 
     /// `other` is of a window that starts `later`.
     void take_all(PacketList& other, std::uint32_t later) {
         while (size_ + other.size_ > capacity_) grow();
-        std::ranges::transform(other.packets(), storage_.data() + size_, [later](Packet packet) {
+        std::ranges::transform(other.packets(), storage_.get() + size_, [later](Packet packet) {
             packet.add_offset(later);
             return packet;
         });
@@ -42,14 +58,25 @@ public:
     }
 
 private:
+    using Array = Packet[];  // NOLINT(*-c-arrays)
+
+    void swap(PacketList& other) noexcept {
+        std::swap(size_, other.size_);
+        std::swap(capacity_, other.capacity_);
+        storage_.swap(other.storage_);
+    }
+
     [[gnu::noinline]] void grow() {
-        capacity_ = std::max(16U, 2 * capacity_);
-        storage_.resize(capacity_);
+        const std::uint32_t capacity = std::max(16U, 2 * capacity_);
+        auto larger = std::make_unique<Array>(capacity);
+        std::ranges::copy(packets(), larger.get());
+        storage_ = std::move(larger);
+        capacity_ = capacity;
     }
 
     std::uint32_t size_ = 0;
     std::uint32_t capacity_ = 0;
-    std::vector<Packet> storage_;
+    std::unique_ptr<Array> storage_;
 };
 
 }

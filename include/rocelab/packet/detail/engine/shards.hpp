@@ -73,12 +73,16 @@ public:
     }
 
     void prefetch_bins(NodeId node) {
-        for_each_bin(node, 2, [](PacketList& bin, std::uint32_t) { prefetch_line(&bin); });
+        for_each_bin(node, 1, [](PacketList& bin, std::uint32_t) { prefetch_line(&bin); });
     }
-    void prefetch_arrivals(NodeId node, std::uint32_t windows) {
-        for_each_bin(node, windows, [](PacketList& bin, std::uint32_t) {
-            prefetch_lines(bin.packets().first(std::min<std::size_t>(bin.packets().size(), 64)));
+    void prefetch_arrivals(NodeId node, std::uint32_t windows, Prefetcher& prefetcher) {
+        PacketList& own = of(node).calendar.bin(node);
+        std::size_t to_collect = 0;
+        for_each_bin(node, windows, [&](PacketList& bin, std::uint32_t) {
+            prefetcher.add_all(bin.packets());
+            to_collect += &bin == &own ? 0 : bin.packets().size();
         });
+        prefetcher.add_all(own.room().first(std::min(to_collect, own.room().size())));
     }
 
     void move_to(Picoseconds time) {

@@ -41,7 +41,86 @@ public:
         prefetch_line(this);
         prefetch_line(&data_packets_);
     }
+    void prefetch(Prefetcher& prefetcher) const {
+        prefetcher.add(&data_packets_);
+        prefetcher.add(this);
+    }
     Random& random() { return random_; }
+
+    /// Sends frames as `send` does, with the link's state in registers until it is `close`d.
+    class Burst {
+    public:
+        Burst(Transmitter& link, Network& network)
+            : link_(&link),
+              network_(&network),
+              feed_(network.calendar, link.peer_),
+              free_at_(link.free_at_),
+              serialiser_(link.serialiser_) {}
+
+        [[nodiscard]] Picoseconds free_at() const { return free_at_; }
+        [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+
+        void send(Picoseconds now, Packet packet) {
+            free_at_ = now + serialiser_.send(packet.bytes() + link_->gap_);
+            bytes_ += packet.bytes();
+            data_packets_ += packet.kind() == Kind::data ? 1 : 0;
+            if (link_->may_lose_ && link_->loses(now, packet, *network_)) [[unlikely]]
+                return;
+            packet.set_port(link_->peer_port_);
+            feed_.post(free_at_ + link_->latency_, packet);
+        }
+
+        /// Sends packets of the visit as they arrive or the link falls free, for as long as that
+        /// takes no more than the plainest case. It stops before one that would not have left by
+        /// `end`, and one for which `is_special(packet, free)` holds, where `free` counts from the
+        /// window's start. Returns how many it has sent.
+        std::size_t send_plain(std::span<const Packet> packets, Picoseconds end, auto is_special) {
+            if (link_->may_lose_ || feed_.bin() == nullptr) return 0;
+            const Picoseconds start = network_->calendar.start();
+            const Picoseconds limit = std::min(end, feed_.closes() - link_->latency_) - start;
+            const Picoseconds to_bin = start + link_->latency_ - feed_.opens();
+            const std::span<Packet> room = feed_.bin()->room();
+            const std::int64_t gap = link_->gap_;
+            const std::uint32_t port = link_->peer_port_;
+            Picoseconds free = free_at_ - start;
+            Packet* sent = room.data();
+            for (const Packet& next : packets.first(std::min(packets.size(), room.size()))) {
+                if (is_special(next, free)) break;
+                Packet packet = next;
+                Serialiser after = serialiser_;
+                const Picoseconds done =
+                    std::max(free, Picoseconds(packet.offset())) + after.send(packet.bytes() + gap);
+                if (done >= limit) break;
+                free = done;
+                serialiser_ = after;
+                bytes_ += packet.bytes();
+                data_packets_ += packet.kind() == Kind::data ? 1 : 0;
+                packet.set_port(port);
+                packet.add_offset(static_cast<std::uint32_t>((done + to_bin).count()));
+                *sent++ = packet;
+            }
+            free_at_ = start + free;
+            feed_.bin()->keep(sent);
+            return static_cast<std::size_t>(sent - room.data());
+        }
+
+        void close(std::int64_t frames) {
+            link_->free_at_ = free_at_;
+            link_->serialiser_ = serialiser_;
+            link_->frames_ += frames;
+            link_->bytes_ += bytes_;
+            link_->data_packets_ += data_packets_;
+        }
+
+    private:
+        Transmitter* link_;
+        Network* network_;
+        Calendar::Feed feed_;
+        Picoseconds free_at_;
+        Serialiser serialiser_;
+        std::int64_t bytes_ = 0;
+        std::int64_t data_packets_ = 0;
+    };
 
     /// For frames that start from `now` on.
     void change(Picoseconds now, Rate speed, bool whole_nanoseconds, Errors errors) {
@@ -62,18 +141,13 @@ public:
         send(now, packet, network, network.calendar);
     }
 
-    /// `calendar` may also be a `Calendar::Feed` to the peer.
-    void send(Picoseconds now, Packet packet, Network& network, auto& calendar) {
+    void send(Picoseconds now, Packet packet, Network& network, Calendar& calendar) {
         free_at_ = now + serialiser_.send(wire_bytes(packet));
         ++frames_;
         bytes_ += packet.bytes();
         data_packets_ += packet.kind() == Kind::data ? 1 : 0;
-        if (may_lose_ && (down_ || errors_.loses(now, packet.bytes(), random_))) [[unlikely]] {
-            network.discard(packet);
-            ++lost_frames_;
-            lost_bytes_ += packet.bytes();
+        if (may_lose_ && loses(now, packet, network)) [[unlikely]]
             return;
-        }
         packet.set_port(peer_port_);
         calendar.post(peer_, free_at_ + latency_, packet);
     }
@@ -112,6 +186,15 @@ private:
         if constexpr (std::same_as<Errors, PhyLoss>)
             return errors.next_change({}) == never && errors.loss_ratio({}, 1_B) == 0;
         return false;
+    }
+
+    bool loses(Picoseconds now, Packet packet, Network& network) {
+        if (!down_ && !errors_.loses(now, packet.bytes(), random_)) [[likely]]
+            return false;
+        network.discard(packet);
+        ++lost_frames_;
+        lost_bytes_ += packet.bytes();
+        return true;
     }
 
     // Cause must come before effect, even where a frame on a link of no length rounds to no time.

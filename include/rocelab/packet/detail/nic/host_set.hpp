@@ -41,10 +41,25 @@ public:
     }
 
     void prefetch_node(NodeId node) const override { prefetch_line(&at(node)); }
-    void prefetch_tables(NodeId node) const override { at(node).prefetch_ports(); }
-    void prefetch_state(NodeId node, std::span<const Packet> arrivals,
-                        const Network& network) const override {
+    void prefetch_tables(NodeId node, Network& /*network*/) const override {
+        at(node).prefetch_ports();
+    }
+    void prefetch_state(NodeId /*node*/, std::span<const Packet> arrivals,
+                        Network& network) const override {
+        for (const Packet packet : arrivals.first(std::min<std::size_t>(arrivals.size(), 4))) {
+            if (packet.kind() != Kind::pause) prefetch_line(network.steps() + packet.step());
+        }
+    }
+    void prefetch_packets(NodeId node, std::span<const Packet> arrivals,
+                          Network& network) const override {
         at(node).prefetch_flows(arrivals, flows_, network);
+        for (const Packet packet : arrivals.first(std::min<std::size_t>(arrivals.size(), 16))) {
+            if (packet.traced()) prefetch_line(&network.trace_of(packet));
+            if (!packet.marked()) continue;
+            const std::uint32_t flow = Routes::flow_of(network.steps()[packet.step()]);
+            prefetch_line(&flows_.receiver_records[flow].nic);
+            prefetch_line(&flows_.receiver_records[flow].cnps);
+        }
     }
 
     void set_down(const PortEnd& end, bool down) override {

@@ -12,7 +12,7 @@ namespace rocelab::inline v1::packet::detail {
 /// The sending side of one NIC port. Pause frames, ACKs, NAKs and CNPs go first; then the scheduler
 /// picks a queue, and the arbiter one of its QPs.
 template <class Scheduler, class Errors>
-class NicPort {
+class alignas(64) NicPort {
 public:
     [[gnu::noinline]] NicPort(const FabricPlan& fabric, const PortEnd& end, const auto& models)
         : usual_queue_(

@@ -6,6 +6,7 @@
 #include <rocelab/packet/detail/engine/drop_log.hpp>
 #include <rocelab/packet/detail/engine/fifo.hpp>
 #include <rocelab/packet/detail/engine/transmitter.hpp>
+#include <rocelab/packet/detail/switch/batch.hpp>
 #include <rocelab/packet/detail/switch/queue_limits.hpp>
 #include <span>
 
@@ -74,15 +75,18 @@ public:
     /// Allocated side by side, the short queues of a switch share their pages.
     void reserve() { queues_.usual().reserve(16); }
 
-    void prefetch() const {
-        prefetch_line(this);
-        link_.prefetch();
+    void prefetch(Prefetcher& prefetcher) const {
+        prefetcher.add(this);
+        link_.prefetch(prefetcher);
     }
 
     /// The second step, once the port itself is in the cache.
-    void prefetch_packets(const Calendar& calendar) const {
-        queues_.usual().prefetch();
-        calendar.prefetch_bins(link_.peer());
+    void prefetch_packets(Network& network) const {
+        if (!backlog_.empty()) queues_.usual().prefetch(network.prefetcher);
+        network.calendar.prefetch_bin_ends(link_.peer(), network.prefetcher);
+        if (queues_.usual().bytes() <= unmarked_up_to_) return;
+        network.prefetcher.add(&marker_);
+        network.prefetcher.add(&beside_);
     }
 
     void set_paused(Queues paused) { paused_ = paused; }
@@ -158,20 +162,21 @@ public:
         link_.send_pause(now, frame, calendar);
     }
 
-    /// Takes sorted arrivals and runs up to `end`, on its own. The buffer must have room for all.
-    void run(std::span<const Packet> arrivals, Picoseconds end, SharedBuffer& buffer,
-             DropLog& drops, Network& network) {
+    /// Takes its sorted part of a batch and runs up to `end`, on its own. The buffer must have room
+    /// for all.
+    void run(std::span<const Packet> arrivals, const Batch& batch, Picoseconds end,
+             SharedBuffer& buffer, DropLog& drops, Network& network) {
         Queues present = backlog_;
-        std::int64_t bytes = 0;
-        for (const Packet packet : arrivals) {
-            present.insert(queue_for(packet));
-            bytes += packet.bytes();
+        if (batch.has_other_priorities) {
+            for (const Packet packet : arrivals) present.insert(queue_for(packet));
+        } else if (!arrivals.empty()) {
+            present.insert(map_.queue(batch.priority));
         }
         if (present.several() || !paused_.empty() || marks_at_enqueue_ || stamps_ ||
-            (!limited_.empty() && queue_bytes() + bytes > limits_.front().least())) [[unlikely]] {
+            (!limited_.empty() && may_overflow(arrivals))) [[unlikely]] {
             run_any(arrivals, end, buffer, drops, network);
         } else if (!present.empty()) {
-            run_fifo(present.lowest(), arrivals, bytes, end, buffer, network);
+            run_fifo(present.lowest(), arrivals, batch.frame_limit, end, buffer, network);
         }
     }
 
@@ -186,6 +191,9 @@ public:
     }
 
 private:
+    using Link = Transmitter<typename Models::Errors>;
+    static constexpr bool has_red = std::same_as<typename Models::Marker, Red>;
+
     /// UET's, where it shares the port with RoCE.
     struct OtherMarker {
         Red marker;
@@ -251,6 +259,12 @@ private:
             stamps.waits.push_back(now - std::exchange(stamps.arrives, link_.arrival()));
     }
 
+    [[nodiscard]] bool may_overflow(std::span<const Packet> arrivals) const {
+        std::int64_t bytes = queue_bytes();
+        for (const Packet packet : arrivals) bytes += packet.bytes();
+        return bytes > limits_.front().least();
+    }
+
     [[gnu::noinline, gnu::flatten]] void run_any(std::span<const Packet> arrivals, Picoseconds end,
                                                  SharedBuffer& buffer, DropLog& drops,
                                                  Network& network) {
@@ -275,11 +289,11 @@ private:
 
     /// What `run_any` does, for one unpaused queue. Each packet then leaves when it has arrived and
     /// the one before has gone, and one that comes and goes in this window never needs storing.
-    void run_fifo(int number, std::span<const Packet> arrivals, std::int64_t arriving,
+    void run_fifo(int number, std::span<const Packet> arrivals, std::int64_t frame_limit,
                   Picoseconds end, SharedBuffer& buffer, Network& network) {
         Fifo& queue = queues_[number];
         if (free_at() < end) sent_.insert(number);
-        Calendar::Feed feed(network.calendar, link_.peer());
+        typename Link::Burst link(link_, network);
         const Picoseconds start = network.calendar.start();
         const auto time_of = [start](Packet packet) {
             return start + Picoseconds(packet.offset());
@@ -287,41 +301,53 @@ private:
 
         // The queue's length is worked out only while it could cause a mark or be a new peak.
         const std::int64_t of_interest = std::min(peak_queue_, unmarked_up_to_);
-        std::int64_t unsent = queue.bytes() + arriving;
-        auto coming = arrivals.begin();  // `arriving` is the bytes from here on
-        const auto leave_queue = [&](Packet& packet, Picoseconds now) {
-            for (; coming != arrivals.end() && time_of(*coming) <= now; ++coming)
-                arriving -= coming->bytes();
-            peak_queue_ = std::max(peak_queue_, unsent - arriving);
-            mark(packet, unsent - arriving - packet.bytes());
+        auto coming = arrivals.begin();
+        std::int64_t arrived = queue.bytes();  // before `coming`
+        const auto leave_queue = [&](Packet& packet) {
+            for (; coming != arrivals.end() && time_of(*coming) <= link.free_at(); ++coming)
+                arrived += coming->bytes();
+            peak_queue_ = std::max(peak_queue_, arrived - link.bytes());
+            mark(packet, arrived - link.bytes() - packet.bytes());
         };
 
-        while (!queue.empty() && free_at() < end) {
+        std::int64_t dequeued = 0;
+        const std::int64_t short_queue = of_interest - std::ssize(arrivals) * frame_limit;
+        for (; !queue.empty() && link.free_at() < end; ++dequeued) {
+            const bool is_long = queue.bytes() > short_queue;
             Packet packet = queue.pop();
-            if (unsent > of_interest) leave_queue(packet, free_at());
-            unsent -= packet.bytes();
+            if (is_long) leave_queue(packet);
             buffer.release(buffered(packet, port_));
-            link_.send(free_at(), packet, network, feed);
+            link.send(link.free_at(), packet);
         }
+        // It is of no interest unless over so many frames have come and not left.
+        const std::int64_t few = of_interest >= std::ssize(arrivals) * frame_limit
+                                     ? std::ssize(arrivals)
+                                     : std::max<std::int64_t>(of_interest, 0) / frame_limit;
+        const Packet* const last_few = std::to_address(arrivals.end() - few);
+        const auto has_crowd = [=](const Packet& packet, Picoseconds free) {
+            return &packet < last_few && Picoseconds((&packet)[few].offset()) <= free;
+        };
         auto next = arrivals.begin();
-        for (; next != arrivals.end() && free_at() < end; ++next) {
+        while (next != arrivals.end() && link.free_at() < end) {
             Packet packet = *next;
-            if (unsent > of_interest) {
-                if (free_at() < time_of(packet)) {
-                    mark(packet, 0);
-                } else {
-                    leave_queue(packet, free_at());
-                }
+            const bool is_crowded = has_crowd(*next, link.free_at() - start);
+            if (is_crowded) {
+                if (coming < next) std::tie(coming, arrived) = std::pair(next, link.bytes());
+                leave_queue(packet);
+            } else if constexpr (!has_red) {
+                mark(packet, 0);
             }
-            unsent -= packet.bytes();
-            link_.send(std::max(free_at(), time_of(packet)), packet, network, feed);
+            link.send(std::max(link.free_at(), time_of(packet)), packet);
+            if (arrivals.end() - ++next >= 4 && !is_crowded && has_red)
+                next += std::ptrdiff_t(link.send_plain({next, arrivals.end()}, end, has_crowd));
         }
+        link.close(dequeued + (next - arrivals.begin()));
         for (; next != arrivals.end(); ++next) {
             buffer.admit(buffered(*next, port_));
             queue.push(*next);
         }
-        peak_queue_ = std::max(peak_queue_, unsent);
-        backlog_ = Queues::from_bits((unsent > 0 ? 1U : 0U) << number);
+        peak_queue_ = std::max(peak_queue_, queue.bytes());
+        backlog_ = Queues::from_bits((queue.empty() ? 0U : 1U) << number);
     }
 
     Queues backlog_;
@@ -335,15 +361,15 @@ private:
     std::int64_t peak_queue_ = 0;
     std::int64_t unmarked_up_to_ = -1;
     Fifos queues_;
-    Transmitter<typename Models::Errors> link_;
+    Link link_;
     typename Models::Marker marker_;
     std::int64_t marks_ = 0;
     Priorities marked_;
     bool fast_cnp_;
     NodeId node_;
+    std::vector<OtherMarker> beside_;  // one or none, as is the next
+    std::vector<QueueLimits> limits_;
     typename Models::Scheduler scheduler_;
-    std::vector<QueueLimits> limits_;  // one or none, as is the next
-    std::vector<OtherMarker> beside_;
 };
 
 }

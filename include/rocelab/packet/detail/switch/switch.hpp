@@ -80,32 +80,38 @@ public:
         unsurveyed_ += arrivals.size();
         if (!steering_.empty() && steering_.front().sprays()) network.prefetch_traces(arrivals);
         if constexpr (has_standard_buffer) {
-            if (is_calm(arrivals, end, end > network.calendar.end() ? 2 : 1))
-                return run_port_by_port(arrivals, end, network);
+            if (may_be_calm(arrivals.size(), end)) {
+                const Batch batch(arrivals);
+                if (can_absorb(arrivals, batch, end > network.calendar.end() ? 2 : 1))
+                    return run_port_by_port(arrivals, batch, end, network);
+            }
         }
         return run_in_order(arrivals, end, network);
     }
 
-    void prefetch_tables() const {
+    void prefetch_tables(Prefetcher& prefetcher) const {
         if (ports() > 128) return;
-        prefetch_lines(std::span(states_));
-        prefetch_lines(std::span(busy_));
+        prefetcher.add_all(std::span(states_));
+        prefetcher.add_all(std::span(busy_));
     }
 
-    void prefetch_ports(std::span<const Packet> arrivals, const Network& network) const {
-        if (arrivals.size() >= 2 * ports()) {
-            for (const auto& port : ports_) port.prefetch();
-        } else {
-            for (const std::uint32_t index : busy()) ports_[index].prefetch();
-            for (const Packet packet : arrivals) {
-                const std::uint32_t step =
-                    packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
-                if (step < Routes::arrival) ports_[step].prefetch();
-            }
-        }
+    void prefetch_ports(std::span<const Packet> arrivals, Network& network) const {
+        Prefetcher& prefetcher = network.prefetcher;
+        for_ports_in_use(arrivals, network, [&](const auto& port) { port.prefetch(prefetcher); });
         if (4 * (arrivals.size() + busy_count_) < ports()) return;
-        if constexpr (has_standard_buffer) Lookahead::prefetch(buffer_, usual_priority_);
-        if (in_order_) departures_.prefetch();
+        std::uint32_t before = ~0U;
+        for (const Packet packet : arrivals) {
+            const std::uint32_t step = packet.kind() == Kind::pause ? 0 : packet.step();
+            prefetcher.add_if(std::exchange(before, step) != step, network.steps() + step);
+        }
+        if constexpr (has_standard_buffer)
+            prefetcher.add_all(Lookahead::memory(buffer_, usual_priority_));
+        if (in_order_) prefetcher.add_all(departures_.memory());
+    }
+
+    void prefetch_packets(std::span<const Packet> arrivals, Network& network) const {
+        for_ports_in_use(arrivals, network,
+                         [&](const auto& port) { port.prefetch_packets(network); });
     }
 
     [[nodiscard]] NodeId node() const { return node_; }
@@ -157,22 +163,41 @@ private:
             rocelab::detail::keep_least(least_margin_, buffer_.margin_bytes());
     }
 
-    [[nodiscard]] bool is_calm(std::span<const Packet> arrivals, Picoseconds end,
-                               int windows) const {
-        // The test costs time in the port count, which a few packets would not repay.
-        if (arrivals.size() < 2 + ports() / 8 || pfc_.next_timer() < end ||
-            owed_pause_frames_ > 0 || pfc_.has_storm() ||
-            (!steering_.empty() && !steering_.front().is_blind()))
-            return false;
-        std::int64_t bytes = 0;
-        std::uint64_t pause_frames = 0;
-        for (const Packet packet : arrivals) {
-            bytes += packet.bytes();
-            pause_frames |= packet.pause_bit();
-        }
-        return pause_frames == 0 && Lookahead::can_absorb(buffer_, std::ssize(arrivals), bytes,
-                                                          windows * burst_bytes_, mixed_queues_);
+    [[nodiscard]] bool may_be_calm(std::size_t arrivals, Picoseconds end) const {
+        // The full test costs time in the port count, which a few packets would not repay.
+        return arrivals >= 2 + ports() / 8 && pfc_.next_timer() >= end && owed_pause_frames_ == 0 &&
+               !Lookahead::is_pausing(buffer_) && !pfc_.has_storm() &&
+               (steering_.empty() || steering_.front().is_blind());
     }
+
+    [[nodiscard]] bool can_absorb(std::span<const Packet> arrivals, const Batch& batch,
+                                  int windows) const {
+        return !batch.has_pause_frame &&
+               Lookahead::can_absorb(buffer_, std::ssize(arrivals), batch.bytes,
+                                     windows * burst_bytes_, mixed_queues_);
+    }
+
+    /// For prefetching, so it may repeat a port or guess wrong.
+    void for_ports_in_use(std::span<const Packet> arrivals, const Network& network,
+                          auto visit) const {
+        if (ports() <= 64 && 4 * arrivals.size() >= ports()) {
+            for (std::uint64_t left = recent_; left != 0; left &= left - 1)
+                visit(ports_[static_cast<std::size_t>(std::countr_zero(left))]);
+            return;
+        }
+        if (arrivals.size() + busy_count_ >= ports()) {
+            for (const auto& port : ports_) visit(port);
+            return;
+        }
+        for (const std::uint32_t index : busy()) visit(ports_[index]);
+        for (const Packet packet : arrivals) {
+            const std::uint32_t step =
+                packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
+            if (step < Routes::arrival) visit(ports_[step]);
+        }
+    }
+
+    void note_use(std::uint32_t index) { recent_ |= std::uint64_t{1} << (index % 64); }
 
     void list(std::uint32_t index) {
         busy_[busy_count_] = index;
@@ -186,38 +211,37 @@ private:
         std::uint32_t kept = 0;
         for (const std::uint32_t index : busy()) {
             busy_[kept] = index;
-            kept += (states_[index].listed = departures_.time_of(index) != never) ? 1U : 0U;
+            kept += (states_[index].listed = departures_.has_time(index)) ? 1U : 0U;
         }
         busy_count_ = kept;
     }
 
-    void prefetch_packets(const Network& network) const {
-        if (!network.far_from_cache) return;
-        for (const std::uint32_t index : busy()) ports_[index].prefetch_packets(network.calendar);
-        for (const std::uint32_t index : busy())
-            network.calendar.prefetch_bin_ends(ports_[index].peer());
-    }
-
     [[gnu::noinline, gnu::flatten]] Picoseconds run_port_by_port(std::span<Packet> arrivals,
+                                                                 const Batch& batch,
                                                                  Picoseconds end,
                                                                  Network& network) {
         if (std::exchange(in_order_, false)) {
             for (const std::uint32_t index : busy()) departures_.set(index, never);
         }
         const auto egress = [&, steps = network.steps()](Packet& packet) {
-            return egress_of(network.calendar.start() + Picoseconds(packet.offset()), packet, steps,
-                             network);
+            const auto now = [&] {
+                return network.calendar.start() + Picoseconds(packet.offset());
+            };
+            return egress_of(now, packet, steps, network);
         };
         for (const std::uint32_t index : network.sorter.split(
                  arrivals, ports(), !steering_.empty() && steering_.front().balances(), egress))
             list(index);
-        prefetch_packets(network);
         Picoseconds next = pfc_.next_timer();
         std::uint32_t kept = 0;
+        recent_ = 0;
         for (const std::uint32_t index : busy()) {
+            note_use(index);
             EgressPort<Models>& port = ports_[index];
             PacketList& lane = network.sorter.lane(index);
-            port.run(ArrivalSorter::settle(lane.packets()), end, buffer_, drops_, network);
+            network.prefetcher.step();
+            port.run(ArrivalSorter::settle(lane.packets()), batch, end, buffer_, drops_, network);
+            network.prefetcher.step();
             lane.clear();
             const bool waiting = states_[index].listed = port.has_packet_ready();
             busy_[kept] = index;
@@ -234,15 +258,12 @@ private:
             for (const std::uint32_t index : busy()) plan_departure(index);
         }
         if (network.far_from_cache && arrivals.size() > 1) {
-            for (const Packet packet : arrivals) {
-                const std::uint32_t step =
-                    packet.kind() == Kind::pause ? packet.port() : network.steps()[packet.step()];
-                if (step < Routes::arrival) list(step);
-            }
-            prefetch_packets(network);
+            recent_ = 0;
+            for (const std::uint32_t index : busy()) note_use(index);
         }
         for (const Packet packet : network.sorter.sort(arrivals)) {
             const Picoseconds now = network.calendar.start() + Picoseconds(packet.offset());
+            network.prefetcher.step();
             if (next_event() < now) catch_up(now, network);
             if (receive(now, packet, network)) [[unlikely]]
                 notify(now, packet, network);
@@ -268,11 +289,12 @@ private:
     }
 
     /// A route that has come to its last step before the host is for the switches to find.
-    std::uint32_t egress_of(Picoseconds now, Packet& packet, const std::uint32_t* steps,
+    /// `now()` is the time, which only they need.
+    std::uint32_t egress_of(auto now, Packet& packet, const std::uint32_t* steps,
                             const Network& network) {
         const std::uint32_t step = steps[packet.step()];
         if (step >= Routes::arrival) [[unlikely]]
-            return steer(now, packet, step, network);
+            return steer(now(), packet, step, network);
         packet.skip_steps(1);
         return step;
     }
@@ -290,7 +312,9 @@ private:
             on_pause_frame(now, packet, network);
             return false;
         }
-        const std::uint32_t egress = egress_of(now, packet, network.steps(), network);
+        const std::uint32_t egress =
+            egress_of([now] { return now; }, packet, network.steps(), network);
+        note_use(egress);
         EgressPort<Models>& port = ports_[egress];
         const int queue = port.queue_for(packet);
         if (pfc_.has_storm() && discards(packet, egress, network)) [[unlikely]]
@@ -437,7 +461,8 @@ private:
     std::vector<PortState> states_;
     std::vector<std::uint32_t> busy_;
     std::uint32_t busy_count_ = 0;
-    int usual_priority_;  // to prefetch
+    std::uint64_t recent_ = 0;  // the ports of the last visit, which the next will mostly use
+    int usual_priority_;        // to prefetch
     bool in_order_ = false;
     bool mixed_queues_;
     std::int32_t owed_pause_frames_ = 0;

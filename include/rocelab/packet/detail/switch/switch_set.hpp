@@ -33,10 +33,16 @@ public:
     }
 
     void prefetch_node(NodeId node) const override { prefetch_lines(std::span(&at(node), 1)); }
-    void prefetch_tables(NodeId node) const override { at(node).prefetch_tables(); }
+    void prefetch_tables(NodeId node, Network& network) const override {
+        at(node).prefetch_tables(network.prefetcher);
+    }
     void prefetch_state(NodeId node, std::span<const Packet> arrivals,
-                        const Network& network) const override {
+                        Network& network) const override {
         at(node).prefetch_ports(arrivals, network);
+    }
+    void prefetch_packets(NodeId node, std::span<const Packet> arrivals,
+                          Network& network) const override {
+        at(node).prefetch_packets(arrivals, network);
     }
 
     void set_down(const PortEnd& end, bool down) override {
