@@ -5,7 +5,7 @@ find_package(pybind11 CONFIG REQUIRED)
 set(glue box.cpp calls.cpp check.cpp components.cpp controller_class.cpp controller_compiled.cpp
   fluid.cpp formatting.cpp headroom.cpp link.cpp module.cpp nic_components.cpp qos.cpp replay.cpp
   resolve.cpp result.cpp scenario.cpp settings.cpp simulation.cpp survey.cpp switch_components.cpp
-  trace.cpp uet_components.cpp)
+  trace.cpp uet_components.cpp csv.cpp huge_pages.cpp)
 pybind11_add_module(_core NO_EXTRAS library.cpp bottleneck_solver.cpp ${glue})
 target_link_libraries(_core PRIVATE rocelab::rocelab Eigen3::Eigen rocelab_warnings)
 # A fused multiply-add rounds differently, and one seed should give one result on any processor.
@@ -14,7 +14,9 @@ target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${glue} PROPERTIES UNITY_GROUP glue)
 target_compile_options(_core PRIVATE -O1)
-set_source_files_properties(library.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# GCC would pack a packet's two words into a vector register, and unpack them at each use.
+set_source_files_properties(library.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;$<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>")
 # The fluid model has no seed, and its vector code gains much from fusing.
 set_source_files_properties(bottleneck_solver.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-ffp-contract=fast>")

@@ -23,6 +23,8 @@ struct ByName {
 };
 
 void bind_headroom(py::module_& module);
+void bind_csv(py::module_& module);
+void bind_huge_pages(py::module_& module);
 void bind_link(py::module_& module);
 void bind_qos(py::module_& module);
 void bind_replay(py::module_& module);

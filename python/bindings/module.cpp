@@ -45,6 +45,8 @@ PYBIND11_MODULE(_core, module) {
     bind_components(module);
     bind_controllers(module);
     bind_headroom(module);
+    bind_csv(module);
+    bind_huge_pages(module);
     bind_link(module);
     bind_qos(module);
     bind_replay(module);

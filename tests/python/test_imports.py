@@ -35,6 +35,7 @@ SLOW = {
     "textwrap",
     "tomli_w",
 }
+TOML_READERS = {"tomli", "tomllib"}  # as slow, and a run of ns-3's files needs neither
 
 
 def name_of(path):
@@ -66,17 +67,18 @@ def test_a_function_imports_only_slow_libraries(trees):
         for line, name in imports_under(node, path)
     ]
     assert deferred
-    allowed = HEAVY | SLOW
+    allowed = HEAVY | SLOW | TOML_READERS
     assert [(place, name) for place, name in deferred if name.split(".")[0] not in allowed] == []
 
 
-def test_a_plain_run_imports_nothing_slow(examples):
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_plain_run_imports_nothing_slow(examples, options):
     code = (
         "import sys; before = set(sys.modules); from rocelab._cli import main; "
-        "assert main(['run', sys.argv[1], '--json']) == 0; "
+        "assert main(['run', *sys.argv[1:]]) == 0; "
         "print(*set(sys.modules) - before, file=sys.stderr)"
     )
-    command = [sys.executable, "-c", code, examples / "incast.toml"]
+    command = [sys.executable, "-c", code, examples / "incast.toml", *options]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "rocelab._run.simulate" in imported
     assert (HEAVY | SLOW) & {*imported} == set()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rocelab._core import InputError
 
-NAME = re.compile(r"(?P<prefix>.*?)(?:(?:^|[._-])(?P<rank>\d{1,9}))?\.et(?:\.gz)?", re.I | re.A)
+NAME = r"(?ia)(?P<prefix>.*?)(?:(?:^|[._-])(?P<rank>\d{1,9}))?\.et(?:\.gz)?"
 
 
 def traces_in(folder: Path) -> dict[str, list[tuple[int, Path]]]:
@@ -13,14 +13,14 @@ def traces_in(folder: Path) -> dict[str, list[tuple[int, Path]]]:
     found: dict[str, list[tuple[int, Path]]] = {}
     for file in sorted(folder.iterdir()):
         # macOS leaves a hidden twin beside each file that it packs.
-        if (name := NAME.fullmatch(file.name)) and not file.name.startswith("._"):
+        if (name := re.fullmatch(NAME, file.name)) and not file.name.startswith("._"):
             found.setdefault(name["prefix"], []).append((int(name["rank"] or 0), file))
     return found
 
 
 def _listed(path: Path) -> list[tuple[int, Path]]:
     if path.is_file():
-        name = NAME.fullmatch(path.name)
+        name = re.fullmatch(NAME, path.name)
         if not name or not name["rank"]:
             return [(0, path)]
         return traces_in(path.parent).get(name["prefix"], [(0, path)])

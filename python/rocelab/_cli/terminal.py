@@ -23,15 +23,20 @@ def warn(messages: Iterable[str]) -> None:
 
 def print_fields(rows: Iterable[tuple[str, str]]) -> None:
     """Labels in a column, and their texts beside them, wrapped to a terminal's width."""
+    rows = [(label, "".join(c if c.isprintable() else "?" for c in text)) for label, text in rows]
+    margin = max(len(label) for label, _ in rows) + 2
+    for label, text in rows:
+        line = f"{label:<{margin}}{text}"
+        indent = margin + len(text) - len(text.lstrip())
+        print(_wrapped(line, margin, indent) if sys.stdout.isatty() else line.rstrip())
+
+
+def _wrapped(line: str, margin: int, indent: int) -> str:
     import shutil
     import textwrap
 
-    rows = [(label, "".join(c if c.isprintable() else "?" for c in text)) for label, text in rows]
-    margin = max(len(label) for label, _ in rows) + 2
-    width = max(shutil.get_terminal_size().columns, margin + 20) if sys.stdout.isatty() else 10**6
-    for label, text in rows:
-        indent = " " * (margin + len(text) - len(text.lstrip()))
-        print(textwrap.fill(f"{label:<{margin}}{text}", width, subsequent_indent=indent))
+    width = max(shutil.get_terminal_size().columns, margin + 20)
+    return textwrap.fill(line, width, subsequent_indent=" " * indent)
 
 
 def show(record: object, rows: Iterable[tuple[str, str]], *, as_json: bool) -> None:

@@ -1,11 +1,13 @@
 """The summary and the tables of a run, which is all that a view of it needs."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rocelab._base.names import Names
+from rocelab._core import csv_rows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -64,14 +66,27 @@ def rows_of(columns: Columns) -> Iterator[dict[str, Any]]:
         yield dict(zip(columns, row, strict=True))
 
 
-def write_csv(path: Path, columns: Columns) -> None:
+def _csv_line(values: Iterable[object]) -> str:
     import csv
 
-    chunk = 1 << 16  # bounds the memory that Python's own numbers take
+    line = io.StringIO()
+    # NaN is the one value that differs from itself, and becomes an empty cell.
+    csv.writer(line, lineterminator="\n").writerow(x if x == x else None for x in values)
+    return line.getvalue()
+
+
+def _csv_column(column: "NDArray[Any]") -> "NDArray[Any] | list[str]":
+    """Numbers stay as they are, and all else becomes quoted cells."""
+    if column.dtype in ("int64", "float64"):
+        return column
+    cell = lru_cache(None, typed=True)(lambda value: _csv_line([value, ""]).removesuffix(",\n"))
+    return list(map(cell, column.tolist()))
+
+
+def write_csv(path: Path, columns: Columns) -> None:
+    chunk = 1 << 14  # bounds the memory that the text takes
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
+        file.write(_csv_line(columns))
         for start in range(0, len(next(iter(columns.values()))), chunk):
-            parts = (column[start : start + chunk].tolist() for column in columns.values())
-            # NaN is the one value that differs from itself, and becomes an empty cell.
-            writer.writerows(zip(*([x if x == x else None for x in p] for p in parts), strict=True))
+            parts = [_csv_column(column[start : start + chunk]) for column in columns.values()]
+            file.write(csv_rows(parts))

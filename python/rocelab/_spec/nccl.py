@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from .fields import Codec, shown
 
-VARIABLE = re.compile(r"(?:--?\w+=)?([NR]CCL_\w+)(?:=(.*?);?)?", re.DOTALL)
+VARIABLE = r"(?s)(?:--?\w+=)?([NR]CCL_\w+)(?:=(.*?);?)?"
 
-BEFORE_ANOTHER = re.compile(r"(?:[,;]|&&)(?=\w+=|export$)")  # as in `srun --export=ALL,A=1,B=2`
+BEFORE_ANOTHER = r"(?:[,;]|&&)(?=\w+=|export$)"  # as in `srun --export=ALL,A=1,B=2`
 
 
 def variables_in(block: str) -> dict[str, str]:
@@ -18,8 +18,8 @@ def variables_in(block: str) -> dict[str, str]:
 
     variables = {}
     words = shlex.split(re.sub(r"\\\r?\n", " ", block), comments=True)
-    for word in (part for each in words for part in BEFORE_ANOTHER.split(each)):
-        if found := VARIABLE.fullmatch(word.removesuffix(":")):
+    for word in (part for each in words for part in re.split(BEFORE_ANOTHER, each)):
+        if found := re.fullmatch(VARIABLE, word.removesuffix(":")):
             if not found[2]:
                 raise ValueError(f"{found[1]} has no value; write it as {found[1]}=value")
             variables[found[1]] = found[2]

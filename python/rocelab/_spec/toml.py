@@ -9,11 +9,6 @@ from rocelab._core import InputError
 
 from .base import S, Section
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 FORMAT_VERSION = 1
 
 
@@ -22,6 +17,12 @@ def is_toml(path: Path) -> bool:
 
 
 def read_section(kind: type[S], path: Path) -> S:
+    # Only now, since it is a twentieth of the start of a run of ns-3's files.
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
     text = read_text(path)
     with at_place(path):
         try:
