@@ -64,9 +64,10 @@ inline std::optional<Outcome> as_calls(const Scenario& scenario, const RunOption
 }
 
 /// Nothing if the fluid solver refuses the scenario, or would need more than `most_work`. That is
-/// in events and in steps of one QP.
+/// in events and in steps of one QP. It also gives up once cuts have held a QP back for `most_held`
+/// and for much of the run so far.
 inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOptions& options,
-                                       double most_work) {
+                                       double most_work, Picoseconds most_held = never) {
     std::unique_ptr<rocelab::detail::Solver> made;
     std::optional<Result> result;
     const auto solver = [&]() -> auto& { return dynamic_cast<fluid::detail::FluidSolver&>(*made); };
@@ -75,6 +76,7 @@ inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOption
             fluid::detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, Models{});
         solver().take_long_steps();
         result = made->try_to_run(options, [&] {
+            if (solver().longest_held() > std::max(most_held, made->clock() / 4)) return true;
             // The first steps are the shortest, so half of the work may go on the first bytes.
             const auto work = static_cast<double>(solver().work_done());
             return work > most_work / 2 &&

@@ -43,9 +43,9 @@ private:
         return outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1) ? fluid : std::nullopt;
     }
 
-    /// What may be spent on fluid, and be wasted. A step of one QP costs about half a packet.
+    /// What may be spent on fluid, and be wasted. A step of one QP costs a little under a packet.
     [[nodiscard]] static double most_fluid_work(const Outline& outline) {
-        return outline.packets / 4;
+        return outline.packets / 5;
     }
 
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
@@ -69,7 +69,9 @@ private:
         // Opening a QP takes as long as many steps of it.
         if (outline.has_acks_in_control || 24 * outline.qps > most_fluid_work(outline))
             return std::nullopt;
-        return as_fluid(*scenario_, *options_, most_fluid_work(outline));
+        const bool must_be_close = outline.packets <= affordable_;
+        return as_fluid(*scenario_, *options_, most_fluid_work(outline),
+                        must_be_close ? to_picoseconds(outline.least_time / 8.0) : never);
     }
 
     const Scenario* scenario_;
