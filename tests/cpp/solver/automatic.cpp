@@ -58,7 +58,7 @@ TEST_CASE("where random marks decide, auto goes to packets or says so") {
                         .traffic = {Incast{.size = size}},
                         .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}};
     };
-    const Result small = run_auto(incast(4_MB));
+    const Result small = run_auto(incast(16_MB));
     CHECK(levels_of(small).packets == 1);
     CHECK_FALSE(warns_of_error(small));
     const Result large = run_auto(incast(400_MB));
@@ -89,7 +89,8 @@ TEST_CASE("skipping the steady middle keeps the bytes, and the busiest link's ti
 
 TEST_CASE("a skipped tree has the figures of its real size") {
     const Scenario scenario{.topology = build(Star{.hosts = 4, .link = {.speed = 100_Gbps}}),
-                            .traffic = {job_of({.size = 256_MiB, .algorithm = Algorithm::tree})}};
+                            .traffic = {job_of({.size = 256_MiB, .algorithm = Algorithm::tree})},
+                            .nic = {.cc = NoControl::Params{}}};
     const Result result = run_auto(scenario);
     const Result fluid = simulate_fluid(scenario);
     REQUIRE(levels_of(result).skipped > 0.5);

@@ -51,7 +51,7 @@ private:
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
         const Skipping skipping(*scenario_, outline);
         if (outline.has_acks_in_control) {
-            if (skipping.cost() > 0.12) return std::nullopt;
+            if (skipping.cost() > Skipping::cheap) return std::nullopt;
             return skipping.run(options_->seed, [&](const Scenario& small, double) {
                 return std::optional(on_packets(small, *options_));
             });

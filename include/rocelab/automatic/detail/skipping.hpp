@@ -17,6 +17,8 @@ class Skipping {
 public:
     using Run = std::function<std::optional<Outcome>(const Scenario&, double)>;
 
+    static constexpr double cheap = 0.12;  ///< of the whole run's work
+
     Skipping(const Scenario& scenario, const Outline& outline) : scenario_(&scenario) {
         if (outline.may_lose || !can_shrink(scenario) ||
             outline.most_packets > 8 * outline.fewest_packets)
@@ -30,7 +32,7 @@ public:
     }
 
     /// The share of the whole run's work that it takes.
-    [[nodiscard]] double cost() const { return 1.75 / factor_; }
+    [[nodiscard]] double cost() const { return cost_at(factor_); }
 
     [[nodiscard]] Scenario shrunk(double share) const {
         Scenario small = *scenario_;
@@ -39,18 +41,31 @@ public:
         return small;
     }
 
-    /// `run(scenario, share of the size)` gives an outcome, or nothing.
+    /// `run(scenario, share of the size)` gives an outcome, or nothing. Larger copies are tried for
+    /// as long as all together stay cheap.
     [[nodiscard]] std::optional<Outcome> run(std::uint64_t seed, const Run& run) const {
-        const auto at = [&](double share) { return run(shrunk(share / factor_), share / factor_); };
+        for (double factor = factor_;; factor /= 4) {
+            std::optional<Outcome> outcome = extrapolate(seed, run, factor);
+            if (outcome || 4.0 / 3 * cost_at(factor / 4) > cheap) return outcome;
+        }
+    }
+
+private:
+    static double cost_at(double factor) { return 1.75 / factor; }
+
+    /// From a run that is `factor` times smaller.
+    [[nodiscard]] std::optional<Outcome> extrapolate(std::uint64_t seed, const Run& run,
+                                                     double factor) const {
+        const auto at = [&](double share) { return run(shrunk(share / factor), share / factor); };
         std::optional<Outcome> half = at(0.5);
         if (!half || !is_steady(*half)) return std::nullopt;
         std::optional<Outcome> most = at(1);
         if (!most || !is_steady(*most)) return std::nullopt;
 
         const double more = seconds(*most) - seconds(*half);
-        const double whole = seconds(*most) + 2 * (factor_ - 1) * more;
+        const double whole = seconds(*most) + 2 * (factor - 1) * more;
         // Otherwise the run's beginning and end are too much of what each flow has seen.
-        if (whole < 0.75 * factor_ * seconds(*most)) return std::nullopt;
+        if (whole < 0.75 * factor * seconds(*most)) return std::nullopt;
         // DCQCN's cuts add up over far longer than these runs.
         if (to_time(most->held - half->held).value() > more / 10) return std::nullopt;
 
@@ -65,14 +80,12 @@ public:
                     std::min(doubt, std::abs(2 * (seconds(*half) - seconds(*quarter)) / more - 1));
         }
         most->error = std::max(most->error, 0.015) + doubt;
-        most->chance /= factor_;
+        most->chance /= factor;
         if (most->total_error() > tolerance) return std::nullopt;
-        Stretch(*scenario_, seed, factor_, whole / seconds(*most))
-            .apply(half->result, most->result);
+        Stretch(*scenario_, seed, factor, whole / seconds(*most)).apply(half->result, most->result);
         return most;
     }
 
-private:
     /// A library picks its algorithm by size, and the others have times of their own.
     static bool can_shrink(const Scenario& scenario) {
         const auto is_plain = [](const Traffic& traffic) {
