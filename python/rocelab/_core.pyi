@@ -733,7 +733,7 @@ class SavedRun:
 def start(scenario: Scenario, fluid: bool, seed: int, threads: int, /) -> Simulation: ...
 def simulate(
     scenario: Scenario,
-    fluid: bool,
+    solver: str,
     seed: int,
     threads: int,
     progress: Callable[[float, float], bool] | None,

@@ -52,7 +52,7 @@ def test_a_skipped_run_saves_opens_and_plots(tmp_path):
 
 def test_a_sweep_has_the_levels_of_each_point():
     table = rocelab.sweep(
-        alltoall(), {"traffic.size": ["64KiB", "64MiB"]}, solver="auto", workers=1
+        alltoall(), {"traffic.0.size": ["64KiB", "64MiB"]}, solver="auto", workers=1
     )
     assert list(table["share_as_packets"]) == [1, 0]
 

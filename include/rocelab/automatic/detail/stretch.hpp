@@ -65,28 +65,34 @@ private:
         }
     }
 
-    /// The time from a flow's end to that of the run stays the same, or grows with the run.
+    /// For a span that stays the same, grows with the run, or does some of both.
+    [[nodiscard]] Picoseconds extended(Picoseconds in_half, Picoseconds span) const {
+        span = std::max(span, Picoseconds{});
+        return span + times(std::clamp(span - in_half, Picoseconds{}, span / 2), 2 * (bytes_ - 1));
+    }
+
     void stretch_flows(const Result& half, Result& result) const {
+        const Time first = plan_.traffic().first_start();
         const auto to_spare = [&](const Result& run, std::size_t flow, double share) {
             const FlowResult& row = run.flows[flow];
-            return to_picoseconds(share * plan_.traffic().first_start()) + run.summary.duration -
-                   row.start - row.fct.value_or(Picoseconds{});
+            return to_picoseconds(share * first) + run.summary.duration - row.start -
+                   row.fct.value_or(Picoseconds{});
         };
-        const Picoseconds end =
-            to_picoseconds(plan_.traffic().first_start()) + times(result.summary.duration, time_);
+        const Picoseconds end = to_picoseconds(first) + times(result.summary.duration, time_);
         for (std::size_t index = 0; FlowResult & row : result.flows) {
-            const Picoseconds spare = std::max(to_spare(result, index, 1 / bytes_), Picoseconds{});
-            const Picoseconds growth =
-                std::clamp(spare - to_spare(half, index, 0.5 / bytes_), Picoseconds{}, spare / 2);
-            const Picoseconds least = times(row.fct.value_or(Picoseconds{}), time_);
+            const Picoseconds spare =
+                extended(to_spare(half, index, 0.5 / bytes_), to_spare(result, index, 1 / bytes_));
+            const Picoseconds least = row.fct.value_or(Picoseconds{});
             const FlowResult real =
                 rocelab::detail::flow_row(plan_.traffic(), index, routes_.flows[index].ideal_fct);
             row.bytes = row.bytes_delivered = real.bytes;
             row.messages = real.messages;
             row.ideal_fct = real.ideal_fct;
-            row.start = real.job < 0 ? real.start : instant(row.start);
-            row.fct = std::max({end - spare - times(growth, 2 * (bytes_ - 1)) - row.start, least,
-                                real.messages == 1 ? real.ideal_fct : Picoseconds{}});
+            row.start = real.job < 0 ? real.start : extended(half.flows[index].start, row.start);
+            const Picoseconds latest = std::max(end - row.start, least);
+            row.fct =
+                std::max(std::clamp(latest - spare, std::min(times(least, time_), latest), latest),
+                         real.messages == 1 ? real.ideal_fct : Picoseconds{});
             ++index;
         }
     }

@@ -84,7 +84,7 @@ class Testbed:
         job.core.sampling = _core.Sampling(
             interval=self.interval, samples=samples, flows=self.flows, ports=1
         )
-        courses = Courses(_core.simulate(job.core, False, seed, 1, None), self.interval)
+        courses = Courses(_core.simulate(job.core, "packet", seed, 1, None), self.interval)
         return [courses.seen(each, offset) for each in self.signals]
 
 
@@ -149,7 +149,7 @@ def testbed_of(
     starts = _starts(scenario)
     said = job.warnings + Resolved(job).core.warnings()
     job.core.stop = min(starts.values(), default=0) + FINE_S
-    opening = _core.simulate(job.core, False, 0, 1, None)
+    opening = _core.simulate(job.core, "packet", 0, 1, None)
     warnings += [text for text in said if text not in warnings]
     with at_place(trace.name):
         if not 1 <= (flows := len(opening.flows()["flow"])) <= MOST_FLOWS:
