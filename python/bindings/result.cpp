@@ -86,6 +86,12 @@ py::dict summary_of(const Result& result) {
     put("share_as_calls", s.levels->calls);
     put("share_skipped", s.levels->skipped);
     put("estimated_error", s.levels->error);
+    if (s.levels->calls == 0) return figures;
+    // Whole calls have no queues, and a zero would pass for a finding.
+    for (const char* key : {"ecn_marks", "cnps", "ecn_marking_ratio", "pfc_pause_events",
+                            "pfc_pause_frames", "pause_frames_per_s", "peak_queue_bytes",
+                            "ecn_margin_bytes", "pfc_margin_bytes", "reordered_packets"})
+        put(key, py::none());
     return figures;
 }
 

@@ -26,7 +26,7 @@ def test_a_congested_alltoall_is_within_the_tolerance_of_packets():
     assert "estimated_error" not in packet
 
 
-def test_a_model_runs_as_whole_calls():
+def test_a_model_runs_as_whole_calls(tmp_path):
     scenario = rocelab.Scenario(
         fabric={"kind": "rail", "gpus": 32, "server": {"gpu": "H100", "nics": 8}},
         traffic=rocelab.Llm(model="llama-3-8b", tensor=8, data=4, sequence=4096, batch=8),
@@ -35,6 +35,9 @@ def test_a_model_runs_as_whole_calls():
     assert auto.summary.share_as_calls == 1
     assert auto.summary.step_time_ns == pytest.approx(fluid.summary.step_time_ns, rel=0.01)
     assert "whole calls have no queues" in str(auto)
+    assert auto.summary.pfc_pause_frames is None
+    auto.save(tmp_path)
+    assert rocelab.read_result(tmp_path).summary == auto.summary
 
 
 def test_a_skipped_run_saves_opens_and_plots(tmp_path):

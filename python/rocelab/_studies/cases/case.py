@@ -10,7 +10,7 @@ import numpy as np
 from rocelab import _core
 from rocelab._formats.scenario import READERS
 from rocelab._spec.job import Job
-from rocelab._spec.jobs import Ranks
+from rocelab._spec.jobs import GraphJob, Ranks
 from rocelab._spec.resolved import Resolved
 from rocelab._spec.rows import rows_of
 from rocelab._spec.scenario import Scenario
@@ -136,11 +136,19 @@ class Case:
     @cached_property
     def suits_fluid(self) -> bool:
         # A study may add an outage, which the fluid solver takes only under ECMP.
-        return self.job().core.switch.balancing == "ecmp" and self.suits_auto
+        return self.job().core.switch.balancing == "ecmp" and self._starts_as_fluid
+
+    @property
+    def has_graph(self) -> bool:
+        return any(isinstance(job, GraphJob) for job in jobs_of(self.scenario))
+
+    @property
+    def suits_auto(self) -> bool:
+        """Whether it would count marks and pauses, which whole calls do not, and be quick."""
+        return not self.has_graph and self._starts_as_fluid
 
     @cached_property
-    def suits_auto(self) -> bool:
-        """Whether the auto solver has something quicker than packets to fall back on."""
+    def _starts_as_fluid(self) -> bool:
         if self.survey.ports["worst_loss_ratio"].max() > MOST_LOSS_FOR_FLUID:
             return False
         try:

@@ -164,7 +164,8 @@ def _table(settings: list[Changes], seeds: Collection[int], rows: list[Row]) -> 
         columns=[*dict.fromkeys(itertools.chain(*settings)), "seed"],
     )
     empty = _core.Result().summary()
-    found = pd.DataFrame(rows, columns=[*(name for name in empty if name != "seed"), *NOTES])
+    names = dict.fromkeys(itertools.chain(empty, *rows))  # the auto solver has more
+    found = pd.DataFrame(rows, columns=[*(n for n in names if n not in ("seed", *NOTES)), *NOTES])
     optional = [name for name, value in empty.items() if value is None]
     found = found.astype(dict.fromkeys(optional, float))
     return pd.concat([given, found], axis="columns")

@@ -42,7 +42,7 @@ class FullSize(NamedTuple):
 def _largest(case: Case, budget: float, most_iterations: int, uses_auto: bool) -> Case:
     """Packets if one iteration fits, else fluid if that does, else packets scaled down."""
     packets = case.within(budget, most_iterations)
-    if uses_auto and packets.scale < 1:
+    if uses_auto and packets.scale < 1 and not case.has_graph:
         return case.repeated(1).but(solver="auto")
     fluid = case.repeated(1).but(solver="fluid")
     return fluid if packets.scale < 1 and fluid.cost <= budget and fluid.suits_fluid else packets
