@@ -93,7 +93,8 @@ inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOption
     // Packets' queues are rougher, and may reach a threshold that fluid stays under.
     const bool is_calm = summary.pfc_pause_events == 0 &&
                          summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
-    outcome.error = outcome.has_doubts ? 0.2 : is_calm ? 0.01 : 0.02;
+    outcome.error = is_calm ? 0.01 : 0.02;
+    if (outcome.has_doubts) outcome.error = 0.2;
     outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
     return outcome;
 }

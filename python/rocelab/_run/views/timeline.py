@@ -117,7 +117,7 @@ class Timeline:
 
         pauses = self._table("pauses")
         spells = _spells(pauses, "priority", "paused")
-        unlisted = self._summary.pfc_pause_events - len(spells["node"])
+        unlisted = (self._summary.pfc_pause_events or 0) - len(spells["node"])
         on_packets = self._summary.solver == "packet" or self._summary.get("share_as_packets") == 1
         if unlisted > 0 and on_packets:  # fluid lists many as one spell
             self.trace.left_out.append(f"{unlisted:,} pauses past the end of the pauses table")

@@ -13,8 +13,8 @@ template <class Number>
 class Track {
 public:
     struct Step {
-        double start;
-        double length;
+        double start = 0;
+        double length = 0;
         double until = HUGE_VAL;  ///< the start of the next
     };
 
@@ -125,6 +125,7 @@ private:
         const std::size_t index = track.find(time);
         // Read first, since the compiler must take each store to a lane to have changed all memory.
         const auto [start, length, until] = track.step(index);
+        // NOLINTNEXTLINE(misc-const-correctness): it is written through
         Cubic<Scalar>* variable = found_.variables.data();
         for (const auto& cubic : track.cubics(index)) (variable++)->set_in_lane(lane, cubic);
         set_lane(found_.start, lane, start);

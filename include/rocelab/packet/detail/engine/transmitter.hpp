@@ -83,7 +83,7 @@ public:
             const std::int64_t gap = link_->gap_;
             const std::uint32_t port = link_->peer_port_;
             Picoseconds free = free_at_ - start;
-            Packet* sent = room.data();
+            Packet* sent = room.data();  // NOLINT(misc-const-correctness): it is written through
             for (const Packet& next : packets.first(std::min(packets.size(), room.size()))) {
                 if (is_special(next, free)) break;
                 Packet packet = next;
