@@ -43,9 +43,9 @@ private:
         return outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1) ? fluid : std::nullopt;
     }
 
-    /// What may be spent on fluid, and be wasted. A step of one QP costs a little under a packet.
-    [[nodiscard]] static double most_fluid_work(const Outline& outline) {
-        return outline.packets / 5;
+    /// What may be spent on fluid, and be wasted. A step of one QP costs about as much as a packet.
+    [[nodiscard]] double most_fluid_work(const Outline& outline) const {
+        return outline.packets / (outline.packets > affordable_ ? 5 : 8);
     }
 
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
@@ -61,7 +61,7 @@ private:
             Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline.messages)
             return std::nullopt;
         return skipping.run(options_->seed, [&](const Scenario& small, double share) {
-            return as_fluid(small, *options_, share * most_fluid_work(outline));
+            return as_fluid(small, *options_, share * outline.packets / 5);
         });
     }
 

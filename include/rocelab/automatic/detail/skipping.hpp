@@ -19,15 +19,16 @@ public:
 
     static constexpr double cheap = 0.12;  ///< of the whole run's work
 
-    Skipping(const Scenario& scenario, const Outline& outline) : scenario_(&scenario) {
+    Skipping(const Scenario& scenario, const Outline& outline)
+        : scenario_(&scenario), has_dcqcn_(outline.has_dcqcn) {
         if (outline.may_lose || !can_shrink(scenario) ||
             outline.most_packets > 8 * outline.fewest_packets)
             return;
-        // The largest must outlast the controller's memory, which is a few round trips but for
+        // Each call must outlast the controller's memory, which is a few round trips but for
         // DCQCN's timers.
         const Time shortest = outline.has_dcqcn ? 1200_us : 250_us;
         const double most =
-            std::min(outline.least_time.value() / shortest.value(), outline.fewest_packets / 16);
+            std::min(outline.shortest_call.value() / shortest.value(), outline.fewest_packets / 16);
         if (most >= 2) factor_ = std::exp2(std::floor(std::log2(most)));
     }
 
@@ -68,6 +69,7 @@ private:
         if (whole < 0.75 * factor * seconds(*most)) return std::nullopt;
         // DCQCN's cuts add up over far longer than these runs.
         if (to_time(most->held - half->held).value() > more / 10) return std::nullopt;
+        if (has_dcqcn_ && will_reach_kmin(*half, *most, factor)) return std::nullopt;
 
         const auto busy = [&](const Outcome& outcome) {
             return busiest_link_time(outcome.result, scenario_->wire.gap).value();
@@ -102,11 +104,20 @@ private:
                summary.timeouts == 0 && summary.drops == 0;
     }
 
+    /// Whether a queue that has not been marked yet is growing towards that.
+    static bool will_reach_kmin(const Outcome& half, const Outcome& most, double factor) {
+        const auto margin = [](const Outcome& outcome) {
+            return static_cast<double>(outcome.result.summary.ecn_margin_bytes.value_or(0));
+        };
+        return margin(most) > 0 && 2 * (factor - 1) * (margin(half) - margin(most)) > margin(most);
+    }
+
     static double seconds(const Outcome& outcome) {
         return to_time(outcome.result.summary.duration).value();
     }
 
     const Scenario* scenario_;
+    bool has_dcqcn_;
     double factor_ = 1;  // between the largest small run and the real one
 };
 
