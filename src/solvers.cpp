@@ -1,6 +1,4 @@
 // The library `rocelab::compiled`: the solvers, and the hosts and switches of the built-in models.
-#include <rocelab/automatic/solver.hpp>
-// It defines what that header declares.
 #include <rocelab/automatic/detail/chooser.hpp>
 #include <rocelab/fluid/detail/network/assembly.hpp>
 #include <rocelab/fluid/detail/network/fluid_solver.hpp>

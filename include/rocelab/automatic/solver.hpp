@@ -1,31 +1,39 @@
 #pragma once
 
-#include <rocelab/core/detail/compiled.hpp>
-#include <rocelab/result/result.hpp>
-#include <rocelab/run/run_options.hpp>
-#include <rocelab/scenario/scenario.hpp>
+#include <concepts>
+#include <rocelab/automatic/detail/solvers.hpp>
+#include <rocelab/fluid/solver.hpp>
+#include <rocelab/packet/solver.hpp>
+
+#ifndef ROCELAB_COMPILED
+#include <rocelab/automatic/detail/chooser.hpp>
+#endif
 
 namespace rocelab::inline v1::automatic {
 
 namespace detail {
 
-/// A run of up to so many packets takes a few seconds, so it is not left in doubt.
-inline constexpr double affordable_packets = 16e6;
-
-ROCELAB_DETAIL_INLINE Result choose_and_run(const Scenario& scenario, const RunOptions& options,
-                                            double affordable);
+/// A template, so that only a program that runs the solvers has to compile them.
+template <class ModelSet>
+Solvers solvers_of() {
+    return {[](const Scenario& scenario, const RunOptions& options) {
+                return packet::simulate(scenario, options, ModelSet{});
+            },
+            [](const Scenario& scenario, std::uint64_t seed) {
+                return fluid::detail::make_solver(rocelab::detail::borrowed(scenario), seed,
+                                                  ModelSet{});
+            }};
+}
 
 }
 
 /// Simulates a scenario at the least detail that gives the packet solver's completion time within
 /// about 5%. `Summary::levels` says how it ran, and estimates the error. It takes and returns what
-/// `packet::simulate` does, with the built-in models.
-inline Result simulate(const Scenario& scenario, const RunOptions& options = {}) {
-    return detail::choose_and_run(scenario, options, detail::affordable_packets);
+/// `packet::simulate` does, but only with the built-in models.
+template <std::same_as<Models> ModelSet = Models>
+Result simulate(const Scenario& scenario, const RunOptions& options = {}) {
+    return detail::choose_and_run(scenario, options, detail::solvers_of<ModelSet>(),
+                                  detail::affordable_packets);
 }
 
 }
-
-#ifndef ROCELAB_COMPILED
-#include <rocelab/automatic/detail/chooser.hpp>
-#endif

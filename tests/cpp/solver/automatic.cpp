@@ -6,7 +6,8 @@ namespace {
 
 /// As if packets were a thousand times dearer, so that small runs show every choice.
 Result run_auto(const Scenario& scenario, const RunOptions& options = {}) {
-    return automatic::detail::choose_and_run(scenario, options, 16e3);
+    return automatic::detail::choose_and_run(scenario, options,
+                                             automatic::detail::solvers_of<Models>(), 16e3);
 }
 
 Levels levels_of(const Result& result) { return result.summary.levels.value_or(Levels{}); }

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <optional>
 #include <rocelab/automatic/detail/calls/call_solver.hpp>
+#include <rocelab/automatic/detail/solvers.hpp>
 #include <rocelab/fluid/detail/network/assembly.hpp>
 #include <rocelab/fluid/detail/network/fluid_solver.hpp>
-#include <rocelab/packet/solver.hpp>
 
 // One run at one level of detail, with an estimate of its error.
 namespace rocelab::inline v1::automatic::detail {
@@ -49,8 +49,9 @@ struct Outcome {
     }
 };
 
-inline Outcome on_packets(const Scenario& scenario, const RunOptions& options) {
-    Outcome outcome{packet::simulate(scenario, options)};
+inline Outcome on_packets(const Solvers& solvers, const Scenario& scenario,
+                          const RunOptions& options) {
+    Outcome outcome{solvers.on_packets(scenario, options)};
     outcome.result.summary.levels = Levels{.packets = 1};
     return outcome;
 }
@@ -66,14 +67,14 @@ inline std::optional<Outcome> as_calls(const Scenario& scenario, const RunOption
 /// Nothing if the fluid solver refuses the scenario, or would need more than `most_work`. That is
 /// in events and in steps of one QP. It also gives up once cuts have held a QP back for `most_held`
 /// and for much of the run so far.
-inline std::optional<Outcome> as_fluid(const Scenario& scenario, const RunOptions& options,
-                                       double most_work, Picoseconds most_held = never) {
+inline std::optional<Outcome> as_fluid(const Solvers& solvers, const Scenario& scenario,
+                                       const RunOptions& options, double most_work,
+                                       Picoseconds most_held = never) {
     std::unique_ptr<rocelab::detail::Solver> made;
     std::optional<Result> result;
     const auto solver = [&]() -> auto& { return dynamic_cast<fluid::detail::FluidSolver&>(*made); };
     try {
-        made =
-            fluid::detail::make_solver(rocelab::detail::borrowed(scenario), options.seed, Models{});
+        made = solvers.make_fluid(scenario, options.seed);
         solver().take_long_steps();
         result = made->try_to_run(options, [&] {
             if (solver().longest_held() > std::max(most_held, made->clock() / 4)) return true;

@@ -11,13 +11,14 @@ namespace rocelab::inline v1::automatic::detail {
 /// time. So one seed gives one result.
 class Chooser {
 public:
-    Chooser(const Scenario& scenario, const RunOptions& options, double affordable)
-        : scenario_(&scenario), options_(&options), affordable_(affordable) {}
+    Chooser(const Scenario& scenario, const RunOptions& options, const Solvers& solvers,
+            double affordable)
+        : scenario_(&scenario), options_(&options), solvers_(solvers), affordable_(affordable) {}
 
     [[nodiscard]] Outcome run() const {
         std::optional<Outcome> calls = as_calls(*scenario_, *options_);
         std::optional<Outcome> found = calls ? for_models(std::move(*calls)) : for_other_traffic();
-        return found ? std::move(*found) : on_packets(*scenario_, *options_);
+        return found ? std::move(*found) : on_packets(solvers_, *scenario_, *options_);
     }
 
 private:
@@ -53,7 +54,7 @@ private:
         if (outline.has_acks_in_control) {
             if (skipping.cost() > Skipping::cheap) return std::nullopt;
             return skipping.run(options_->seed, [&](const Scenario& small, double) {
-                return std::optional(on_packets(small, *options_));
+                return std::optional(on_packets(solvers_, small, *options_));
             });
         }
         // Most of fluid's work is for each message, so a run must have fewer if it is smaller.
@@ -61,7 +62,7 @@ private:
             Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline.messages)
             return std::nullopt;
         return skipping.run(options_->seed, [&](const Scenario& small, double share) {
-            return as_fluid(small, *options_, share * outline.packets / 5);
+            return as_fluid(solvers_, small, *options_, share * outline.packets / 5);
         });
     }
 
@@ -70,12 +71,13 @@ private:
         if (outline.has_acks_in_control || 24 * outline.qps > most_fluid_work(outline))
             return std::nullopt;
         const bool must_be_close = outline.packets <= affordable_;
-        return as_fluid(*scenario_, *options_, most_fluid_work(outline),
+        return as_fluid(solvers_, *scenario_, *options_, most_fluid_work(outline),
                         must_be_close ? to_picoseconds(outline.least_time / 8.0) : never);
     }
 
     const Scenario* scenario_;
     const RunOptions* options_;
+    Solvers solvers_;
     double affordable_;
 };
 
@@ -96,7 +98,7 @@ inline std::string warning_of(const Outcome& outcome) {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): inline, or included by the compiled library alone
 ROCELAB_DETAIL_INLINE Result choose_and_run(const Scenario& scenario, const RunOptions& options,
-                                            double affordable) {
+                                            const Solvers& solvers, double affordable) {
     rocelab::detail::require_within("threads", options.threads, 1, limits::threads);
     // An interruption ends whatever level comes next as well.
     RunOptions own = options;
@@ -106,7 +108,7 @@ ROCELAB_DETAIL_INLINE Result choose_and_run(const Scenario& scenario, const RunO
             return goes_on = goes_on && options.progress(progress);
         };
     }
-    Outcome outcome = Chooser(scenario, own, affordable).run();
+    Outcome outcome = Chooser(scenario, own, solvers, affordable).run();
     Summary& summary = outcome.result.summary;
     summary.solver = "auto";
     if (summary.levels) summary.levels->error = outcome.total_error();
