@@ -18,6 +18,13 @@ from .free_text import COLUMNS
 from .named import NAME_COLUMNS
 from .tables import Columns
 
+OF_AUTO = (
+    "share_as_packets",
+    "share_as_fluid",
+    "share_as_calls",
+    "share_skipped",
+    "estimated_error",
+)
 FLAGS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -42,10 +49,12 @@ def checked_summary(path: Path, record: dict[str, Any]) -> dict[str, Any]:
     """Keys that this release does not know stay as they are."""
     summary = dict(record)
     with at_place(path):
+        for name in OF_AUTO if record.get("solver") == "auto" else ():
+            summary[name] = _figure(name, record.get(name), 0.0)
         for name, like in _core.Result().summary().items():
             if name in record and isinstance(like, str):
                 summary[name] = _keyword(name, record[name])
-            elif name in record:
+            elif name in record and (record[name] is not None or not summary.get("share_as_calls")):
                 summary[name] = _figure(name, record[name], like)
         if summary.get("status") not in WHY_IT_ENDED:
             given = repr(summary["status"]) if "status" in summary else "missing"
