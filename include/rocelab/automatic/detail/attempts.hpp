@@ -64,12 +64,16 @@ inline std::optional<Outcome> as_calls(const Scenario& scenario, const RunOption
     return Outcome{.result = std::move(calls->result), .error = calls->error};
 }
 
-/// Nothing if the fluid solver refuses the scenario, or would need more than `most_work`. That is
-/// in events and in steps of one QP. It also gives up once cuts have held a QP back for `most_held`
-/// and for much of the run so far.
+/// When to give fluid up. Work is in events and in steps of one QP.
+struct FluidBudget {
+    double work;
+    double work_while_sure = work;  ///< while cuts have hardly held a QP back
+    Picoseconds held = never;       ///< a QP back by cuts, if that is also much of the run so far
+};
+
+/// Nothing if the fluid solver refuses the scenario, or would overrun the budget.
 inline std::optional<Outcome> as_fluid(const Solvers& solvers, const Scenario& scenario,
-                                       const RunOptions& options, double most_work,
-                                       Picoseconds most_held = never) {
+                                       const RunOptions& options, const FluidBudget& budget) {
     std::unique_ptr<rocelab::detail::Solver> made;
     std::optional<Result> result;
     const auto solver = [&]() -> auto& { return dynamic_cast<fluid::detail::FluidSolver&>(*made); };
@@ -77,11 +81,12 @@ inline std::optional<Outcome> as_fluid(const Solvers& solvers, const Scenario& s
         made = solvers.make_fluid(scenario, options.seed);
         solver().take_long_steps();
         result = made->try_to_run(options, [&] {
-            if (solver().longest_held() > std::max(most_held, made->clock() / 4)) return true;
+            const Picoseconds held = solver().longest_held();
+            if (held > std::max(budget.held, made->clock() / 4)) return true;
+            const double most = held <= made->clock() / 32 ? budget.work_while_sure : budget.work;
             // The first steps are the shortest, so half of the work may go on the first bytes.
             const auto work = static_cast<double>(solver().work_done());
-            return work > most_work / 2 &&
-                   work > most_work * (1 + made->progress().share_delivered) / 2;
+            return work > most / 2 && work > most * (1 + made->progress().share_delivered) / 2;
         });
     } catch (const InputError&) {
         return std::nullopt;

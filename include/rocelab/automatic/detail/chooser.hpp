@@ -44,11 +44,6 @@ private:
         return outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1) ? fluid : std::nullopt;
     }
 
-    /// What may be spent on fluid, and be wasted. A step of one QP costs about as much as a packet.
-    [[nodiscard]] double most_fluid_work(const Outline& outline) const {
-        return outline.packets / (outline.packets > affordable_ ? 5 : 8);
-    }
-
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
         const Skipping skipping(*scenario_, outline);
         if (outline.has_acks_in_control) {
@@ -62,17 +57,19 @@ private:
             Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline.messages)
             return std::nullopt;
         return skipping.run(options_->seed, [&](const Scenario& small, double share) {
-            return as_fluid(solvers_, small, *options_, share * outline.packets / 5);
+            return as_fluid(solvers_, small, *options_, {share * outline.packets / 5});
         });
     }
 
     [[nodiscard]] std::optional<Outcome> try_fluid(const Outline& outline) const {
         // Opening a QP takes as long as many steps of it.
-        if (outline.has_acks_in_control || 24 * outline.qps > most_fluid_work(outline))
-            return std::nullopt;
+        if (outline.has_acks_in_control || 96 * outline.qps > outline.packets) return std::nullopt;
         const bool must_be_close = outline.packets <= affordable_;
-        return as_fluid(solvers_, *scenario_, *options_, most_fluid_work(outline),
-                        must_be_close ? to_picoseconds(outline.least_time / 8.0) : never);
+        // A step of one QP costs about as much as a packet, and the work may be wasted.
+        return as_fluid(solvers_, *scenario_, *options_,
+                        {.work = outline.packets / (must_be_close ? 8 : 5),
+                         .work_while_sure = outline.packets / 4,
+                         .held = must_be_close ? to_picoseconds(outline.least_time / 8.0) : never});
     }
 
     const Scenario* scenario_;
