@@ -21,9 +21,10 @@ rocelab_status failure(rocelab_status status, std::string_view message) noexcept
 
 }
 
-rocelab_status status_of_exception() noexcept {
+rocelab_status status_of(void (*call)(const void*), const void* body) noexcept {
     try {
-        throw;
+        call(body);
+        return ROCELAB_OK;
     } catch (const InputError& error) {
         return failure(ROCELAB_BAD_INPUT, error.what());
     } catch (const std::bad_alloc&) {

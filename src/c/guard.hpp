@@ -7,17 +7,13 @@
 
 namespace rocelab::inline v1::c {
 
-/// Call while handling an exception. Keeps its message for `rocelab_last_error`.
-rocelab_status status_of_exception() noexcept;
+/// Calls `call(body)`. Keeps the message of an exception for `rocelab_last_error`.
+rocelab_status status_of(void (*call)(const void*), const void* body) noexcept;
 
 /// The body of every C function that can fail runs in this.
-rocelab_status guarded(const auto& body) noexcept {
-    try {
-        body();
-        return ROCELAB_OK;
-    } catch (...) {
-        return status_of_exception();
-    }
+template <class Body>
+rocelab_status guarded(const Body& body) noexcept {
+    return status_of([](const void* own) { (*static_cast<const Body*>(own))(); }, &body);
 }
 
 /// What an argument points to. Take results' places first, so that a refused call changes nothing.

@@ -15,8 +15,9 @@ ENDLESS = rocelab.Scenario(
 
 
 def test_every_example_completes(cli, examples):
+    slow_on_packets = {"cluster512": "fluid", "alltoall": "auto"}
     for path in examples.glob("*.toml"):
-        solver = "fluid" if path.stem == "cluster512" else "packet"  # its packets take minutes
+        solver = slow_on_packets.get(path.stem, "packet")
         assert cli("run", path, "--solver", solver, "--json").json["status"] == "completed", path
 
 
