@@ -7,7 +7,7 @@ from statistics import fmean
 from ..cases.runner import Runner
 from .figures import FEW, Figures
 from .space import Changes
-from .trials import Workload, score, try_out
+from .trials import Workload, could_gain, score, try_out
 
 CONFIRMED_IN_TURN = 2
 MOST_SLOWDOWN = 1.05
@@ -29,11 +29,18 @@ class Outcome:
 def ranked(
     runner: Runner, workloads: Sequence[Workload], finalists: list[Changes], seeds: Sequence[int]
 ) -> list[Changes]:
-    """The fluid solver may miss pauses near the threshold, so its order is not the last word."""
+    """The fluid solver may miss pauses near the threshold, so its order is not the last word.
+
+    Loads that cannot gain are left to the confirmation, which looks for harm to them.
+    """
     runner.step(
         f"Tuning: ranking the best {len(finalists)} on the packet solver", len(finalists) + 1
     )
-    before, *others = (try_out(runner, workloads, [each], seeds)[0] for each in [{}, *finalists])
+    (before,) = try_out(runner, workloads, [{}], seeds)
+    kept = [n for n, each in enumerate(workloads) if could_gain(runner, each, finalists, seeds)]
+    if not all(workloads[n].is_guard for n in kept):
+        workloads, before = [workloads[n] for n in kept], [before[n] for n in kept]
+    others = [try_out(runner, workloads, [each], seeds)[0] for each in finalists]
     scores = [
         (objection(workloads, figures, before) is not None, score(workloads, figures, before))
         for figures in others

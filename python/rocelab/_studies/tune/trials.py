@@ -12,6 +12,8 @@ from ..cases.runner import Runner
 from .figures import Figures
 from .space import Changes
 
+SHORT_QUEUE_BYTES = 32 * 4096
+
 
 class Workload(NamedTuple):
     """A gain on a guard alone is no reason to change settings."""
@@ -22,11 +24,25 @@ class Workload(NamedTuple):
     is_guard: bool = False
 
 
+def _acts_on_marks(changes: Changes) -> bool:
+    return all(key.startswith(("switch.ecn.", "nic.dcqcn.", "nic.cc")) for key in changes)
+
+
+def could_gain(
+    runner: Runner, workload: Workload, candidates: Sequence[Changes], seeds: Sequence[int]
+) -> bool:
+    """Marks can only harm a load that hardly queues. Call after trying the present settings."""
+    runs = [runner.unmarked_runs.get((id(workload.case), seed)) for seed in seeds]
+    return not all(map(_acts_on_marks, candidates)) or any(
+        run is None or run[1].summary.peak_queue_bytes > SHORT_QUEUE_BYTES for run in runs
+    )
+
+
 def _known(runner: Runner, case: Case, seed: int, changes: Changes) -> Result | None:
     """ECN and DCQCN settings change nothing in a run whose queues stay under Kmin."""
     if (found := runner.unmarked_runs.get((id(case), seed))) is None:
         return None
-    if not all(key.startswith(("switch.ecn.", "nic.dcqcn.", "nic.cc")) for key in changes):
+    if not _acts_on_marks(changes):
         return None
     reds = (changes.get("switch.ecn.by_speed") or {}).values()
     # Links inside servers mark nothing, and have no Kmax.
