@@ -182,6 +182,28 @@ def test_gaps_units_and_a_counter_that_wraps(trace):
     assert bed.axes["clock_offset"].origin == pytest.approx(LATE_US / 1e6, abs=21e-6)
 
 
+def test_a_marker_for_no_reading_and_a_lone_count_at_time_0_are_named(trace):
+    spoilt = trace.assign(time_us=trace["time_us"] - trace["time_us"][0], cnps=np.nan)
+    spoilt.loc[0, "cnps"], spoilt.loc[50, "goodput0_gbps"] = 7, -1
+    bed, (marker, lone) = bed_of(spoilt)
+    assert "row 50: goodput0_gbps is below 0" in marker
+    assert "cnps has no sample after time 0" in lone
+    assert len(bed.signals) == 1
+
+
+def test_a_setting_of_uet_is_fitted_by_its_own_name():
+    lone = rocelab.Scenario(
+        fabric=rocelab.Star(hosts=2, speed="100G"),
+        nic={"transport": "uet", "uet": {"nscc": {"max_window": 0.5}}},
+        switch={"trimming": True},
+        traffic=rocelab.Flow(src=0, dst=1, size="1MB"),
+    )
+    bounds = {"max_window": (0.2, 1), "fabric.delay": ("0.99us", "1.01us")}
+    trace = rocelab.simulate(lone).rate_series[["time_ns", "flow", "goodput_bps"]]
+    fit = rocelab.fit(lone, trace, list(bounds), bounds=bounds, effort=0.1, progress=False)
+    assert fit.values["max_window"] == pytest.approx(0.5, rel=0.15)
+
+
 def test_ranges_keep_to_the_model_and_a_knob_that_is_off_stays_off():
     marking = KICKED.replace({"switch.ecn": {"kmin": "50KB", "kmax": "80KB"}})
     ramp = marking.replace({"nic.dcqcn.rpg_byte_reset": 0})
@@ -229,6 +251,7 @@ def test_bad_arguments(trace, options, complaint):
         (lambda t: t.rename(columns={"goodput0_gbps": "goodput0"}), "no recognisable unit"),
         (lambda t: t.assign(goodput4_gbps=1), "the model has 1 flows"),
         (lambda t: t.assign(cnps=(60_000 + t.index) * (t.index < 40)), "row 40: cnps falls"),
+        (lambda t: t.assign(cnps=t.index - 9 * (t.index >= 10)), "row 10: cnps falls from 9 to 1"),
     ],
 )
 def test_bad_traces(trace, spoilt, complaint):

@@ -4,6 +4,7 @@ import pytest
 
 import rocelab
 from rocelab import InputError, Scenario, simulate
+from rocelab.components import SharedBuffer
 
 MTU, HEADER, ACK, GAP = 4096, 102, 78, 20
 UET = {"nic": {"transport": "uet"}, "switch": {"trimming": True}}
@@ -142,6 +143,8 @@ def test_resolve_shows_only_the_transports_that_run():
         ({"switch.ecn.fast_cnp": True}, "fast_cnp does not go with UET"),
         ({"nic.uet.rccc.quantum": "4KB"}, "rccc has no effect"),
         ({"nic.uet.spraying": "none", "nic.uet.entropies": 8}, "entropies has no effect"),
+        ({"nic.uet.profile": "htsim", "nic.uet.priorities": [3]}, "would be RoCE's too"),
+        ({"nic.uet.profile": "htsim", "nic.vlan": True}, "fixed headers"),
         ({"nic.uet.entropies": 48}, "must be a power of two"),
         ({"nic.uet.priorities": []}, "priorities is empty"),
         ({"nic.uet.control_priority": 3}, "set control_priority to another"),
@@ -205,3 +208,29 @@ def test_a_site_runs_uet_without_its_nics_dcqcn(examples):
     assert (summary.status, summary.controller, summary.cnps) == ("completed", "nscc", 0)
     # The site's own ECN thresholds are RoCE's, and far above UET's queues.
     assert any("never marked" in each.cause for each in rocelab.check(site).findings)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "changes", "warning"),
+    [
+        (SHARED, {"switch.ecn.priorities": [3]}, "switch.ecn.priorities leaves out UET's"),
+        (INCAST, {"nic.uet.priorities": [3]}, "RoCE's settings and the thresholds of switch.ecn"),
+        (INCAST, {"switch.buffer.alpha": 0.001}, "switch.buffer.alpha has no effect"),
+        (INCAST, {"switch.uet.kmin": 0.1, "switch.ecn.kmin": "5KB"}, "uet.kmin has no effect"),
+        (
+            INCAST,
+            {"fabric": {"kind": "star", "hosts": 2, "changes": [{"a": 0, "b": 2, "speed": "25G"}]}},
+            "NSCC's window may not fill the link",
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::rocelab.InputWarning")
+def test_a_setting_that_misses_its_aim_is_named(scenario, changes, warning):
+    assert not simulate(scenario).warnings
+    (found,) = simulate(scenario.replace(changes)).warnings
+    assert warning in found
+
+
+def test_a_buffer_on_its_own_says_that_it_has_no_queue_limits():
+    with pytest.warns(rocelab.InputWarning, match="queue_limits, and those of UET"):
+        SharedBuffer.of(INCAST)

@@ -59,6 +59,8 @@ class Nic(signatures.Nic, Section, table=_core.Nic):
                 f"{', '.join(names)} {what} of RoCE, but all traffic uses UET. UET's own are in "
                 "nic.uet, where priorities lets the two share a fabric"
             )
+        if self.uet and self.uet.profile == "htsim" and (self.vlan or self.ipv6):
+            raise _core.InputError("vlan and ipv6 do not go with the htsim profile's fixed headers")
         if not self.cc:
             for name in DCQCN:
                 self._only_one_of(name, *NOT_DCQCN)

@@ -123,6 +123,8 @@ class Scenario(signatures.Scenario, Section, table=_core.Scenario):
         dump = self._apply_devices(job, layers.nic, layers.switches)
         if self.nic and self.nic._is_all_uet() and not self.nic.uet:
             _warn_of_bare_uet(job, layers.switches)
+        if self.nic and self.nic._is_all_uet() and self.switch:
+            _warn_of_idle_switch_keys(job, self.switch)
         if self.faults is not None:
             job.core.faults = [
                 fault._struct() for fault in _numbered(directory, "faults", self.faults)
@@ -177,6 +179,23 @@ def _warn_of_bare_uet(job: Job, switches: Sequence[Switch]) -> None:
     if ecn.kmin or ecn.kmax or ecn.by_speed:
         advice.append("the thresholds of switch.ecn take the place of UET's own")
     job.warn(f"the NICs run UET, but {'; '.join(advice)}")
+
+
+def _warn_of_idle_switch_keys(job: Job, switch: Switch) -> None:
+    """Where all traffic uses UET."""
+
+    def given(table: str, *names: str) -> list[str]:
+        section = getattr(switch, table)
+        return [f"switch.{table}.{name}" for name in names if section and name in section._given]
+
+    for name in ("kmin", "kmax"):
+        if given("uet", name) and given("ecn", name):
+            job.warn(f"switch.uet.{name} has no effect, since switch.ecn.{name} takes its place")
+    if job.core.switch.pfc.priorities or job.own or job.core.nic.qos:
+        return
+    lossless = given("buffer", "alpha", "static_threshold", "headroom", "headroom_table")
+    for name in lossless + given("pfc", "watchdog", "quanta", "refresh"):
+        job.warn(f"{name} has no effect, since no priority is lossless")
 
 
 def _numbered(directory: Directory, name: str, sections: Sequence[S]) -> Iterator[S]:

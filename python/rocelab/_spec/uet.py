@@ -38,6 +38,11 @@ class Uet(signatures.Uet, Section, table=_core.Uet):
         for name in ("nscc", "rccc"):
             if name in self._given and name not in control:
                 raise InputError(f"{name} has no effect, since control is {control!r}")
+        if self.profile == "htsim" and self.priorities is not None:
+            raise InputError(
+                "priorities does not go with the htsim profile, whose frames and unlimited buffer "
+                "would be RoCE's too"
+            )
         if self.spraying == "none" and self.entropies is not None:
             raise InputError("entropies has no effect, since spraying is 'none'")
 

@@ -75,7 +75,15 @@ ADMISSIONS = [Admission(bool(bits & ACCEPTS), bool(bits & PAUSES)) for bits in r
 def _buffer_of(settings: ResolvedSettings, switch: int | str | None) -> _core.Buffering:
     resolved = settings._resolved
     node = None if switch is None else settings._node("switch", switch)
-    return _core.Buffering(resolved.core, switch_node(resolved.topology, node))
+    node = switch_node(resolved.topology, node)
+    if any(resolved.core.port(node, 1 + n).queue_limits for n in range(resolved.core.ports(node))):
+        warn_of(
+            [
+                "queue_limits, and those of UET, have no effect on SharedBuffer; your simulator "
+                "must compare queue_bytes with them"
+            ]
+        )
+    return _core.Buffering(resolved.core, node)
 
 
 class SharedBuffer(Component[_core.Buffering]):

@@ -88,6 +88,18 @@ inline void warn_of_models(const Plan& plan, std::vector<std::string>& warnings)
         layout.ranks.size(), hosts, layout.ranks.size()));
 }
 
+/// Whether some NIC's largest window cannot cover a round trip and the packets that one ACK
+/// answers.
+inline bool coalescing_starves(const FabricPlan& fabric, const UetPlan& uet) {
+    const UetConfig& config = uet.config;
+    return std::ranges::any_of(fabric.ports().all(), [&](const PortEnd& end) {
+        if (fabric.topology().is_switch(end.node) || fabric.is_scale_up(end)) return false;
+        const Bytes bdp(fabric.link(end).speed * uet.base_rtt());
+        const Bytes window = config.nscc.max_window * bdp;
+        return window >= config.ack_after && window + fabric.nic().mtu < bdp + config.ack_after;
+    });
+}
+
 inline void warn_of_uet(const Plan& plan, const UetPlan& uet, std::vector<std::string>& warnings) {
     const UetConfig& given = plan.fabric().nic().uet;
     const auto warn_if = [&](bool holds, const char* warning) {
@@ -96,16 +108,24 @@ inline void warn_of_uet(const Plan& plan, const UetPlan& uet, std::vector<std::s
     const NcclSettings nccl = plan.nccl();
     warn_if(!uet.shares_ports() && (nccl.timeout_exponent || nccl.retries),
             "NCCL_IB_TIMEOUT and NCCL_IB_RETRY_CNT have no effect under UET; see nic.uet.timeout");
-    warn_if(plan.lists_traffic() && (plan.traffic().classes().used() & uet.data).empty(),
+    const Priorities used = plan.traffic().classes().used();
+    warn_if(plan.lists_traffic() && (used & uet.data).empty(),
             "no traffic uses UET, since none has one of nic.uet.priorities");
-    warn_if(given.runs_nscc() && !plan.fabric().switches().ecn.enabled,
+    warn_if(plan.lists_traffic() && uet.shares_ports() && (used - uet.data).empty(),
+            "all traffic has one of nic.uet.priorities, so RoCE's settings and the thresholds of "
+            "switch.ecn have no effect");
+    const EcnConfig& ecn = plan.fabric().switches().ecn;
+    warn_if(given.runs_nscc() && !ecn.enabled,
             "NSCC cuts its window only for trims and losses, since ECN is off");
+    warn_if(given.runs_nscc() && ecn.enabled && plan.lists_traffic() &&
+                !((used & uet.data) - ecn.priorities).empty(),
+            "NSCC cuts its window only for trims and losses, since switch.ecn.priorities leaves "
+            "out UET's");
     warn_if(given.runs_nscc() && given.nscc.max_window > 1 &&
-                given.nscc.max_window * uet.short_trip_share < 1,
-            "on links this slow, a short or trimmed packet has a much shorter RTT than a full one. "
-            "NSCC takes "
-            "that for its base RTT, and its window may then not fill the link; raise "
-            "nic.uet.nscc.max_window");
+                (given.nscc.max_window * uet.short_trip_share < 1 ||
+                 coalescing_starves(plan.fabric(), uet)),
+            "on links this slow or short, a round trip holds so few packets that NSCC's window may "
+            "not fill the link; raise nic.uet.nscc.max_window");
     warn_if(!uet.trims && given.trimmed_priority && given.infers_loss,
             "nic.uet.trimmed_priority has no effect, since switch.trimming is off");
 }
@@ -168,10 +188,10 @@ inline void warn_of_unheard_cnps(const FabricPlan& fabric, Picoseconds end, Resu
         };
         const auto [first, last] = notified.equal_range(cnps.host);
         if (std::none_of(first, last, hears)) {
-            result.warnings.push_back(
-                fmt::format("injected_cnps[{}] reached no flow, since {} was sending none over the "
-                            "fabric at the time",
-                            index, fabric.topology().name(cnps.host)));
+            result.warnings.push_back(fmt::format(
+                "injected_cnps[{}] reached no flow, since {} was sending none over {} "
+                "at the time",
+                index, fabric.topology().name(cnps.host), fabric.uet() ? "RoCE" : "the fabric"));
             return;
         }
         ++index;

@@ -194,10 +194,23 @@ def _check(sheet: Sheet, rows: NDArray[np.intp], series: Series, reading: Readin
         refuse(steps == 0, time, "{name} has a second sample at {now:g} s")
     if series.column.quantity in COUNTERS:
         refuse(values > 2**53, values, "{name} is {now:g}, too large to count in single steps")
+        # A device counts in whole numbers, and without noise.
+        noise = 0 if reading.has_own_clock and (values % 1 == 0).all() else np.ptp(values) / 4
         refuse(
-            np.diff(values, prepend=values[0]) < -np.ptp(values) / 4,  # less may be noise
+            np.diff(values, prepend=values[0]) < -noise,
             values,
             "{name} falls from {before:g} to {now:g}, but must be a running total",
+        )
+
+
+def _below_zero(sheet: Sheet, rows: NDArray[np.intp], series: Series) -> Iterator[str]:
+    """Noise may take a low reading there. Among high ones, it stands for no reading."""
+    values = series.values
+    beside = np.minimum(np.r_[np.inf, values[:-1]], np.r_[values[1:], np.inf])
+    if (odd := (values < 0) & (beside > values.max() / 4)).any():
+        yield (
+            f"{sheet.place_of_row(rows[odd.argmax()])}: {series.name} is below 0, and is fitted as "
+            "it is; leave the cell empty if there was no reading"
         )
 
 
@@ -222,6 +235,7 @@ def _series(sheet: Sheet, reading: Reading, warnings: list[str]) -> Iterator[Ser
                 continue
             series = _unwrapped(sheet, rows, series, warnings)
             _check(sheet, rows, series, reading)
+            warnings += _below_zero(sheet, rows, series)
             yield series
             if column.quantity == QUEUE:  # a long table repeats it for each flow
                 break

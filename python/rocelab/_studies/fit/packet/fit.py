@@ -90,7 +90,9 @@ def _at_ends(problem: Problem, found: Belief) -> Iterator[str]:
         if next(pressed):
             is_open = any(_open_ends(knob, places))
             yield f"{knob.name} lies at " + (
-                "an end of the search; give it bounds" if is_open else "its limit"
+                "an end of the search; give it bounds"
+                if is_open
+                else "its limit, or at a bound that you gave"
             )
     for testbed in problem.testbeds:
         for name in testbed.axes:

@@ -18,6 +18,7 @@ from rocelab._spec.own.parameters import Parameter
 from rocelab._spec.own.section import Controller
 from rocelab._spec.scenario import Scenario
 from rocelab._spec.switch import Red
+from rocelab._spec.uet import Nscc, Rccc
 
 NOT_THE_MODEL = ("stop", "sampling", "telemetry")
 CONTROLLERS = tuple(f"nic.{name}." for name in ("dcqcn", "controller", *ACK_DRIVEN))
@@ -104,6 +105,9 @@ def key_named(name: str, scenario: Scenario) -> str:
     table, kind = _controller_of(scenario)
     short = {each: f"switch.ecn.{each}" for each in Red._hints}
     short |= {each: f"{table}.{each}" for each in (kind._hints if kind else _declared(scenario))}
+    if scenario.nic and scenario.nic.transport == "uet":
+        for control, section in (("rccc", Rccc), ("nscc", Nscc)):
+            short = {each: f"nic.uet.{control}.{each}" for each in section._hints} | short
     if key not in short:
         close = closest(key, short)
         hint = f"did you mean {close!r}?" if close else "give its whole key, such as nic.cnp_delay"

@@ -100,6 +100,9 @@ def _as_goodput(series: list[Series], notes: list[str]) -> Iterator[Series]:
 def signals_of(series: list[Series], flows: int, notes: list[str]) -> list[Signal]:
     groups: dict[object, list[Series]] = {}
     for each in _as_goodput(series, notes):
+        if each.time[-1] <= 0:
+            notes.append(f"{each.name} has no sample after time 0, so it is not fitted")
+            continue
         kind = each.column.quantity, each.column.at_receiver, each.column.flow is None
         groups.setdefault((kind, each.time.tobytes()), []).append(each)
         if len(each.time) == 1:

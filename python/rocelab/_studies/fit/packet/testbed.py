@@ -71,7 +71,9 @@ class Testbed:
         # Samples lie on a fixed grid, so the part of the offset below it delays the traffic.
         late = unknowns.clock_offset % self.interval
         offset = unknowns.clock_offset - late
-        changes: dict[str, Any] = {"nic.cnp_delay": unknowns.cnp_delay, **self.taken(settings)}
+        changes: dict[str, Any] = {**self.taken(settings)}
+        if "cnp_delay" in self.axes:
+            changes["nic.cnp_delay"] = unknowns.cnp_delay
         random = np.random.default_rng(seed)
         skews = random.uniform(-1, 1, len(self.starts)) * SKEW_S * random.uniform() ** 2
         for n, (key, start) in enumerate(self.starts.items()):
@@ -143,7 +145,8 @@ def _clock_offset(testbed: Testbed, own_cnp_delay: float) -> Axis:
 def testbed_of(
     scenario: Scenario, trace: Trace, free: Sequence[str], held: Sequence[str], warnings: list[str]
 ) -> Testbed:
-    scenario = with_tables(scenario, ["nic.cnp_delay"])
+    has_cnps = not (scenario.nic and scenario.nic._is_all_uet())
+    scenario = with_tables(scenario, ["nic.cnp_delay"] * has_cnps)
     job, notes = job_of(scenario), list[str]()
     stop, own_delay = job.core.stop, job.core.nic.cnp_delay
     starts = _starts(scenario)
@@ -165,7 +168,7 @@ def testbed_of(
     axes = {}
     if not any(key.endswith((".delay", ".cable")) for key in free):
         axes["link_delay"] = LINK_DELAY
-    if "nic.cnp_delay" not in free:
+    if has_cnps and "nic.cnp_delay" not in free:
         axes["cnp_delay"] = Axis(own_delay / 2, 2 * own_delay + SLOWEST_CNP_S, SLOWEST_CNP_S / 4)
     interval = _interval(signals, flows)
     testbed = Testbed(trace.name, scenario, signals, axes, starts, interval, flows, held)
