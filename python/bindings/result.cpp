@@ -88,9 +88,11 @@ py::dict summary_of(const Result& result) {
     put("estimated_error", s.levels->error);
     if (s.levels->calls == 0) return figures;
     // Whole calls have no queues, and a zero would pass for a finding.
-    for (const char* key : {"ecn_marks", "cnps", "ecn_marking_ratio", "pfc_pause_events",
-                            "pfc_pause_frames", "pause_frames_per_s", "peak_queue_bytes",
-                            "ecn_margin_bytes", "pfc_margin_bytes", "reordered_packets"})
+    for (const char* key :
+         {"ecn_marks", "cnps", "ecn_marking_ratio", "pfc_pause_events", "pfc_pause_frames",
+          "pause_frames_per_s", "peak_queue_bytes", "ecn_margin_bytes", "pfc_margin_bytes",
+          "reordered_packets", "late_packets", "drops", "retransmitted_packets",
+          "retransmission_ratio", "timeouts", "trims", "nacks", "slowdown_mean", "slowdown_p99"})
         put(key, py::none());
     return figures;
 }

@@ -40,6 +40,35 @@ def test_a_model_runs_as_whole_calls(tmp_path):
     assert rocelab.read_result(tmp_path).summary == auto.summary
 
 
+@pytest.mark.parametrize(
+    "nic",
+    [
+        {"timeout": "65us"},
+        {"dcqcn": {"rpg_max_rate": "50Gbps"}},
+        {"transport": "uet", "uet": {"nscc": {"max_window": 0.25}}},
+    ],
+)
+def test_whole_calls_do_not_stand_for_a_nic_that_holds_its_qps_back(nic):
+    model = {"layers": 2, "hidden": 4096, "heads": 16, "vocabulary": 8192}
+    scenario = rocelab.Scenario(
+        fabric={"kind": "clos", "gpus": 2, "gpus_per_server": 1, "server": {"gpu": "H100"}},
+        traffic=rocelab.Llm(model=model, data=2, sequence=2048, batch=512),
+    )
+    assert rocelab.simulate(scenario, "auto").summary.share_as_calls == 1
+    assert rocelab.simulate(scenario.replace({"nic": nic}), "auto").summary.share_as_calls == 0
+
+
+def test_low_pause_thresholds_go_to_packets():
+    scenario = rocelab.Scenario(
+        fabric=rocelab.LeafSpine(leaves=2, hosts_per_leaf=4, spines=1, speed="400G"),
+        nic={"cc": "none"},
+        traffic=rocelab.AllToAll(size="384MiB"),
+    )
+    assert rocelab.simulate(scenario, "auto").summary.share_as_packets < 1
+    low = scenario.replace({"switch.buffer.static_threshold": "50KB"})
+    assert rocelab.simulate(low, "auto").summary.share_as_packets == 1
+
+
 def test_a_skipped_run_saves_opens_and_plots(tmp_path):
     scenario = rocelab.Scenario(
         fabric=rocelab.Star(hosts=8, speed="400G"),

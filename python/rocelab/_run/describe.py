@@ -110,6 +110,20 @@ def _ecn(s: Summary) -> str:
     return f"{text}, {size(abs(s.ecn_margin_bytes))} {side} Kmin"
 
 
+def _counts(s: Summary) -> Iterator[tuple[str, str]]:
+    yield "ECN", _ecn(s)
+    if ran_roce(s) or s.pfc_pause_events:
+        yield "PFC", _pfc(s)
+    if ran_uet(s):
+        share = s.trims / max(s.data_packets, 1)
+        yield "Trimming", f"{s.trims:,} trims, {share:.2%} of packets; {s.nacks:,} NACKs"
+    yield (
+        "Loss",
+        f"{s.drops:,} drops, {s.link_losses:,} on links; "
+        f"{s.retransmitted_packets:,} packets resent, {s.timeouts:,} timeouts",
+    )
+
+
 def _pfc(s: Summary) -> str:
     text = f"{s.pfc_pause_events:,} pauses"
     if s.pfc_margin_bytes is None:
@@ -232,19 +246,9 @@ def describe(
         figures = (f"{k} {duration(s[f'packet_latency_{k}_ns'])}" for k in ("p50", "p99", "max"))
         yield "Packet latency", ", ".join(figures)
     if s.get("share_as_calls"):
-        yield "ECN and PFC", "not counted, since whole calls have no queues"
+        yield "ECN, PFC, loss", "not counted, since whole calls have no queues"
     else:
-        yield "ECN", _ecn(s)
-        if ran_roce(s) or s.pfc_pause_events:
-            yield "PFC", _pfc(s)
-    if ran_uet(s):
-        share = s.trims / max(s.data_packets, 1)
-        yield "Trimming", f"{s.trims:,} trims, {share:.2%} of packets; {s.nacks:,} NACKs"
-    yield (
-        "Loss",
-        f"{s.drops:,} drops, {s.link_losses:,} on links; "
-        f"{s.retransmitted_packets:,} packets resent, {s.timeouts:,} timeouts",
-    )
+        yield from _counts(s)
     if s.reordered_packets or (ran_uet(s) and s.late_packets):
         yield "Order", _order(s)
     is_congested = s.pfc_pause_events or s.ecn_marks or s.get("trims")

@@ -107,6 +107,30 @@ TEST_CASE("a skipped tree has the figures of its real size") {
     }
 }
 
+TEST_CASE("a skipped call keeps its own time beside long compute, and a late one is not skipped") {
+    const Collective ring{.size = 16_MiB};
+    Scenario scenario{.topology = two_small_leaves(25_Gbps), .traffic = {job_of(ring)}};
+    scenario.nic.transport = TransportKind::uet;
+    scenario.switches.trimming = true;
+    const double alone = jct(simulate(scenario));
+    scenario.traffic = {Job{.steps = {{Compute{.time = 1_s}}, {ring}}}};
+    const Result result = run_auto(scenario);
+    REQUIRE(levels_of(result).skipped > 0.5);
+    CHECK(seconds(result.collectives[0].start) == doctest::Approx(1).epsilon(1e-3));
+    CHECK(seconds(result.collectives[0].time) == doctest::Approx(alone).epsilon(0.04).scale(0));
+
+    scenario.traffic = {job_of(ring), Job{.steps = {{ring}}, .start = 1_s}};
+    CHECK(levels_of(run_auto(scenario)).skipped == 0);
+}
+
+TEST_CASE("idle time before a late start does not hide what marks decide") {
+    const Result result = run_auto({.topology = build(Star{.hosts = 5, .link = {.speed = 25_Gbps}}),
+                                    .traffic = {Flow{.src = 0, .dst = 1, .size = 1_KB},
+                                                Incast{.size = 400_MB, .start = 100_s}},
+                                    .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}});
+    CHECK(warns_of_error(result));
+}
+
 TEST_CASE("an interruption ends auto at whichever level it has reached") {
     int calls = 0;
     const Scenario scenario{.topology = build(Star{.hosts = 256}),

@@ -24,14 +24,22 @@ inline Time busiest_link_time(const Result& result, Bytes gap) {
     return most;
 }
 
-/// The share of a run that random marks may decide. A QP's cuts cannot cost more time than they
+/// The time that an error is a share of. Idle time before a late start is no part of it, but the
+/// chances of many flows even out.
+inline Picoseconds completion_time(const Summary& summary) {
+    if (summary.jct) return *summary.jct;
+    return summary.flows < 1000 ? summary.fct_max.value_or(summary.duration) : summary.duration;
+}
+
+/// The share of that which random marks may decide. A QP's cuts cannot cost more time than they
 /// have `held` it back. The nearer some link came to being busy throughout, the less they have
 /// cost, though other marks could cost more.
 inline double chance_share(const Result& result, Picoseconds held, Bytes gap) {
-    const Time duration = std::max(to_time(result.summary.duration), 1_ps);
+    const Time duration = to_time(result.summary.duration);
     const Time slack = std::max(duration - busiest_link_time(result, gap), 0_s);
     const double seconds = to_time(held).value();
-    return std::min(seconds, std::sqrt(seconds * slack.value())) / duration.value();
+    return std::min(seconds, std::sqrt(seconds * slack.value())) /
+           std::max(to_time(completion_time(result.summary)), 1_ps).value();
 }
 
 struct Outcome {
@@ -39,7 +47,8 @@ struct Outcome {
     double error = 0;   ///< of its level, without the next
     double chance = 0;  ///< see `chance_share`
     Picoseconds held{};
-    bool has_doubts = false;  ///< it has met something that its level leaves out
+    bool has_doubts = false;         ///< it has met something that its level leaves out
+    bool has_low_threshold = false;  ///< for pauses
 
     /// On congested jobs, two runs with other marks differ by about a third of that share.
     [[nodiscard]] double total_error() const { return error + chance / 3; }
@@ -100,6 +109,8 @@ inline std::optional<Outcome> as_fluid(const Solvers& solvers, const Scenario& s
     const bool is_calm = summary.pfc_pause_events == 0 &&
                          summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
     outcome.error = is_calm ? 0.01 : 0.02;
+    outcome.has_low_threshold = solver().has_low_threshold();
+    if (outcome.has_low_threshold) outcome.error = 0.12;
     if (outcome.has_doubts) outcome.error = 0.2;
     outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
     return outcome;

@@ -25,7 +25,9 @@ private:
     /// Where collisions make whole calls unsure, fluid is no better, since its chunks are streams.
     [[nodiscard]] std::optional<Outcome> for_models(Outcome calls) const {
         const auto packets = static_cast<double>(calls.result.summary.data_packets);
-        if (calls.is_interrupted() || calls.is_close() || packets > 256 * affordable_) return calls;
+        if (calls.is_interrupted()) return calls;
+        if (packets <= affordable_ / 32) return std::nullopt;
+        if (calls.is_close() || packets > 256 * affordable_) return calls;
         if (packets <= affordable_) return std::nullopt;
         std::optional<Outcome> fluid = try_fluid(Outline(*scenario_, options_->seed));
         if (fluid && (fluid->is_interrupted() || fluid->is_close())) return fluid;
@@ -41,7 +43,8 @@ private:
         std::optional<Outcome> fluid = try_fluid(outline);
         if (!fluid || fluid->is_interrupted() || fluid->is_close()) return fluid;
         // Where only chance decides, a long run on packets would be no surer.
-        return outline.packets > affordable_ * (fluid->has_doubts ? 64 : 1) ? fluid : std::nullopt;
+        const bool is_biased = fluid->has_doubts || fluid->has_low_threshold;
+        return outline.packets > affordable_ * (is_biased ? 64 : 1) ? fluid : std::nullopt;
     }
 
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
@@ -82,6 +85,8 @@ inline std::string warning_of(const Outcome& outcome) {
     const char* cause =
         "random marks decide how far DCQCN cuts the slowest QPs. That differs between seeds on the "
         "packet solver too, so compare the means of several";
+    if (outcome.has_low_threshold)
+        cause = "links are paused at less than they hold in flight, which fluid follows poorly";
     if (outcome.has_doubts)
         cause = "the run is too large for packets, and meets what the fluid solver warns of";
     if (outcome.result.summary.levels.value_or(Levels{}).calls > 0) {

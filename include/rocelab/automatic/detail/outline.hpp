@@ -19,6 +19,7 @@ public:
     Time shortest_call = limits::time;  ///< likewise, for one run of a call
     double fewest_packets = HUGE_VAL;   ///< that a QP sends in that
     double most_packets = 0;
+    Time latest_start{};    ///< after the first
     bool may_lose = false;  ///< to a fault or to bit errors
     bool has_dcqcn = false;
     /// Such control settles in a few round trips, and the fluid solver does not have it.
@@ -57,6 +58,7 @@ private:
             const double own = flow.size.value() / fabric.mtu(flow).value() / runs;
             fewest_packets = std::min(fewest_packets, own);
             most_packets = std::max(most_packets, own);
+            latest_start = std::max(latest_start, flow.start - traffic.first_start());
             const Time time = Bits(flow.size) / speed_of(flow.src);
             least_time = std::max(least_time, in_all[flow.src] += time);
             in_call[flow.src] += time / runs;

@@ -21,7 +21,9 @@ public:
 
     Skipping(const Scenario& scenario, const Outline& outline)
         : scenario_(&scenario), has_dcqcn_(outline.has_dcqcn) {
+        // What starts late would make the run look longer and steadier than any of its parts is.
         if (outline.may_lose || !can_shrink(scenario) ||
+            outline.latest_start > outline.least_time / 8.0 ||
             outline.most_packets > 8 * outline.fewest_packets)
             return;
         // Each call must outlast the controller's memory, which is a few round trips but for
@@ -100,8 +102,8 @@ private:
 
     static bool is_steady(const Outcome& outcome) {
         const Summary& summary = outcome.result.summary;
-        return !outcome.has_doubts && summary.status == Status::completed &&
-               summary.timeouts == 0 && summary.drops == 0;
+        return !outcome.has_doubts && !outcome.has_low_threshold &&
+               summary.status == Status::completed && summary.timeouts == 0 && summary.drops == 0;
     }
 
     /// Whether a queue that has not been marked yet is growing towards that.

@@ -33,7 +33,7 @@ public:
             extend(half.ports, result.ports, count);
         for (PortResult& port : result.ports) port.paused = times(port.paused, time_);
         stretch_flows(half, result);
-        stretch_jobs(result);
+        stretch_jobs(half, result);
         result.pauses.clear();
         result.warnings = rocelab::detail::warnings_of(plan_, routes_);
         summarise(result);
@@ -42,11 +42,6 @@ public:
 private:
     static Picoseconds times(Picoseconds time, double factor) {
         return Picoseconds(std::llround(static_cast<double>(time.count()) * factor));
-    }
-
-    [[nodiscard]] Picoseconds instant(Picoseconds time) const {
-        const Time start = plan_.traffic().first_start();
-        return to_picoseconds(start + std::max(to_time(time) - start / bytes_, 0_s) * time_);
     }
 
     /// All rows grow alike, since the differences of single ones are mostly noise.
@@ -90,32 +85,54 @@ private:
             row.ideal_fct = real.ideal_fct;
             row.start = real.job < 0 ? real.start : extended(half.flows[index].start, row.start);
             const Picoseconds latest = std::max(end - row.start, least);
-            row.fct =
-                std::max(std::clamp(latest - spare, std::min(times(least, time_), latest), latest),
-                         real.messages == 1 ? real.ideal_fct : Picoseconds{});
+            const Picoseconds own = extended(half.flows[index].fct.value_or(least), least);
+            const Picoseconds earliest = std::min({times(least, time_), own, latest});
+            row.fct = std::max(std::clamp(latest - spare, earliest, latest),
+                               real.messages == 1 ? real.ideal_fct : Picoseconds{});
             ++index;
         }
     }
 
-    void stretch_jobs(Result& result) const {
+    /// Compute grows with the run and latency does not, so each job and call grows in its own way.
+    void stretch_jobs(const Result& half, Result& result) const {
         const rocelab::detail::JobLayout& layout = plan_.traffic().jobs();
-        for (IterationResult& row : result.iterations)
-            std::tie(row.start, row.time) = std::pair(instant(row.start), times(row.time, time_));
-        for (CollectiveResult& row : result.collectives) {
-            std::tie(row.start, row.time) = std::pair(instant(row.start), times(row.time, time_));
+        const auto start_of = [&](std::uint32_t job) {
+            return to_picoseconds(layout.jobs[job].spec->start);
+        };
+        const auto growth_of = [&](std::uint32_t job) {
+            const Picoseconds jct = std::max(jct_of(result, job), Picoseconds(1));
+            return to_time(extended(jct_of(half, job), jct)).value() / to_time(jct).value();
+        };
+        for (IterationResult& row : result.iterations) {
+            const Picoseconds before = row.start - result.jobs[row.job].start;
+            row.start = start_of(row.job) + times(before, growth_of(row.job));
+            row.time = times(row.time, growth_of(row.job));
+        }
+        for (std::size_t index = 0; CollectiveResult & row : result.collectives) {
+            const CollectiveResult& in_half = half.collectives[index++];
+            const Picoseconds jct = times(jct_of(result, row.job), growth_of(row.job));
+            row.time = std::min(extended(in_half.time, row.time), jct);
+            const Picoseconds before = extended(in_half.start - half.jobs[row.job].start,
+                                                row.start - result.jobs[row.job].start);
+            row.start = start_of(row.job) + std::min(before, jct - row.time);
             row.bytes = rocelab::detail::whole(
                 std::get<Collective>(layout.jobs[row.job].spec->steps[row.step].work).size);
         }
         for (std::uint32_t index = 0; JobResult & row : result.jobs) {
-            row.start = to_picoseconds(layout.jobs[index].spec->start);
-            row.jct = times(row.jct.value_or(Picoseconds{}), time_);
+            const double growth = growth_of(index);
+            row.start = start_of(index);
+            row.jct = times(jct_of(result, index), growth);
             row.iteration_mean = *row.jct / row.iterations;
             if (row.gpu_utilisation)
-                row.gpu_utilisation = std::min(*row.gpu_utilisation * bytes_ / time_, 1.0);
+                row.gpu_utilisation = std::min(*row.gpu_utilisation * bytes_ / growth, 1.0);
             rocelab::detail::summarise_bandwidth(
                 std::ranges::equal_range(result.collectives, index++, {}, &CollectiveResult::job),
                 row);
         }
+    }
+
+    static Picoseconds jct_of(const Result& run, std::uint32_t job) {
+        return run.jobs[job].jct.value_or(Picoseconds{});
     }
 
     void summarise(Result& result) const {

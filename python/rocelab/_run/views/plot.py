@@ -102,7 +102,8 @@ def _fabric(axes: Axes, result: Tables, timeline: Timeline) -> None:
     time = timeline.of(series)
     axes.plot(time, series["goodput_bps"] / 1e9, drawstyle="steps-pre", linewidth=0.9)
     summary = result.summary
-    counts = [f"{summary.trims:,} trims", f"{summary.drops:,} drops"] if ran_uet(summary) else []
+    has_trims = ran_uet(summary) and summary.drops is not None
+    counts = [f"{summary.trims:,} trims", f"{summary.drops:,} drops"] if has_trims else []
     if summary.pfc_pause_events or (ran_roce(summary) and summary.pfc_pause_events == 0):
         counts.append(f"{summary.pfc_pause_events:,} PFC pauses")
     timeline.label(axes, f"Goodput, and {', '.join(counts)}" if counts else "Goodput", "Gb/s")
@@ -200,6 +201,10 @@ def draw(result: Tables, figure: Figure) -> Figure:
     if not result.summary.flows:
         for axes in panels[-2:].flat:
             note = "no traffic between servers" if result.summary.jobs else "no flows"
+            axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
+    elif result.summary.get("share_skipped") or result.summary.get("share_as_calls"):
+        for axes in (rates, queues, fabric)[: 3 if result.summary["share_skipped"] else 2]:
+            note = "not recorded at this level of detail"
             axes.text(0.5, 0.5, note, ha="center", transform=axes.transAxes)
     for axes in panels.flat:
         axes.grid(alpha=0.25)

@@ -35,8 +35,31 @@ inline bool is_sprayed(const Plan& plan) {
 /// For what shows only once the scenario is laid out.
 struct NotCovered : std::exception {};
 
-/// Throws `NotCovered` if only some QPs are sprayed, or over paths that differ.
+/// Whether a QP that has its path to itself sends at the line rate, and none times out in a queue.
+inline bool is_limited_only_by_links(const Plan& plan) {
+    const rocelab::detail::FabricPlan& fabric = plan.fabric();
+    Time round_trip;  // at most, over three tiers
+    for (const Link& link : fabric.topology().links())
+        round_trip = std::max(round_trip, 12.0 * link.latency());
+    return std::ranges::all_of(fabric.devices().nics, [&](const NicConfig& nic) {
+        const UetConfig usual;
+        const UetConfig& uet = nic.uet;
+        if (uet.base_rtt || uet.timeout || uet.ack_after != usual.ack_after ||
+            uet.nscc != usual.nscc || uet.rccc != usual.rccc)
+            return false;
+        const auto* connectx = std::get_if<ConnectxDcqcn::Params>(&nic.cc);
+        if ((connectx != nullptr && connectx->rpg_max_rate > 0_bps) || nic.rate_bits ||
+            rocelab::detail::is_loaded(nic.cc) || (nic.window != Window::none && nic.ack_every > 4))
+            return false;
+        const auto* timely = std::get_if<Timely::Params>(&nic.cc);
+        return (timely == nullptr || round_trip < timely->t_low) && nic.timeout > round_trip + 4_ms;
+    });
+}
+
+/// Throws `NotCovered` unless that holds, or if only some QPs are sprayed, or over paths that
+/// differ.
 inline Trunks trunks_for(const Plan& plan) {
+    if (!is_limited_only_by_links(plan)) throw NotCovered();
     for (const Flow& flow : plan.traffic().flows()) {
         if (plan.fabric().spreads(flow) != is_sprayed(plan)) throw NotCovered();
     }

@@ -45,6 +45,9 @@ public:
     /// One whose link holds several times its pause threshold, so that packets queue far more.
     [[nodiscard]] std::optional<std::uint32_t> overshooting() const { return overshooting_; }
 
+    /// Whether a link was paused at less than its queue swings by.
+    [[nodiscard]] bool has_low_threshold() const { return has_low_threshold_; }
+
     /// A port that went on sending when its switch would have paused it, if any did.
     [[nodiscard]] std::optional<std::uint32_t> ignored() const { return ignored_; }
 
@@ -226,8 +229,10 @@ private:
         if (queue.limit < 0.999 * rate * step.length && queue.sent >= 0.999 * queue.limit) {
             pool.gain += ingress.gain();
             least_room_ = 0;
-            if (loop.swing(rate) > 4 * threshold && ingress.held_for > 4 * loop.delay)
-                overshooting_ = queue.port;
+            if (loop.swing(rate) > threshold && ingress.held_for > 4 * loop.delay) {
+                has_low_threshold_ = true;
+                if (loop.swing(rate) > 4 * threshold) overshooting_ = queue.port;
+            }
             ingress.held_for += step.length;
             ingress.starved += step.length * loop.starvation(rate, ingress.drain, threshold);
             if (ingress.starved > cramped_.seconds) cramped_ = {queue.port, ingress.starved};
@@ -245,6 +250,7 @@ private:
     std::vector<Storm> storms_;
     double least_room_ = unlimited;
     Cramped cramped_;
+    bool has_low_threshold_ = false;
     std::optional<std::uint32_t> overshooting_;
     std::optional<std::uint32_t> ignored_;
 };

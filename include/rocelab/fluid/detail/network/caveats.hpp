@@ -68,6 +68,9 @@ public:
             add("the fluid solver has no packets for telemetry to follow; use the packet solver");
         if (fabric_->nic().rate_bits || fabric_->nic().max_lag)
             add("the fluid solver leaves out nic.rate_bits and nic.max_lag");
+        if (engine_->nics().have_windows && fabric_->nic().ack_every > 4)
+            add("the fluid solver only estimates how long a window waits for an ACK that answers "
+                "many packets, and may be a fifth too fast; use the packet solver");
         // Whole frames may reach a threshold that fluid only comes near.
         if (engine_->pressure().pauses().events() > 0 ||
             engine_->pressure().least_room() < 4 * fabric_->largest_frame().value())

@@ -55,6 +55,7 @@ public:
     /// In events, and steps of one QP.
     [[nodiscard]] std::int64_t work_done() const { return work_done_; }
     [[nodiscard]] Picoseconds longest_held() const { return engine_.longest_held(); }
+    [[nodiscard]] bool has_low_threshold() const { return engine_.pressure().has_low_threshold(); }
     /// Whether `finish` has warned of something that fluid leaves out.
     [[nodiscard]] bool has_doubts() const { return has_doubts_; }
 
