@@ -49,7 +49,7 @@ def test_a_model_runs_as_whole_calls(tmp_path):
     ],
 )
 def test_whole_calls_do_not_stand_for_a_nic_that_holds_its_qps_back(nic):
-    model = {"layers": 2, "hidden": 4096, "heads": 16, "vocabulary": 8192}
+    model = {"layers": 4, "hidden": 4096, "heads": 16, "vocabulary": 8192}
     scenario = rocelab.Scenario(
         fabric={"kind": "clos", "gpus": 2, "gpus_per_server": 1, "server": {"gpu": "H100"}},
         traffic=rocelab.Llm(model=model, data=2, sequence=2048, batch=512),

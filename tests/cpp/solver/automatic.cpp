@@ -108,8 +108,9 @@ TEST_CASE("a skipped tree has the figures of its real size") {
 }
 
 TEST_CASE("a skipped call keeps its own time beside long compute, and a late one is not skipped") {
-    const Collective ring{.size = 16_MiB};
-    Scenario scenario{.topology = two_small_leaves(25_Gbps), .traffic = {job_of(ring)}};
+    const Collective ring{.size = 40_MiB};
+    Scenario scenario{.topology = build(Star{.hosts = 4, .link = {.speed = 100_Gbps}}),
+                      .traffic = {job_of(ring)}};
     scenario.nic.transport = TransportKind::uet;
     scenario.switches.trimming = true;
     const double alone = jct(simulate(scenario));

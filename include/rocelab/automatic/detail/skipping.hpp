@@ -79,9 +79,11 @@ private:
         double doubt = std::abs((busy(*most) - busy(*half)) / more - 1);
         if (doubt > 0.02) {
             const std::optional<Outcome> quarter = at(0.25);
+            const auto bend = [&](auto of) {
+                return std::abs(2 * (of(*half) - of(*quarter)) / (of(*most) - of(*half)) - 1);
+            };
             if (quarter && is_steady(*quarter))
-                doubt =
-                    std::min(doubt, std::abs(2 * (seconds(*half) - seconds(*quarter)) / more - 1));
+                doubt = std::min(doubt, std::max(bend(seconds), bend(seconds_in_calls)));
         }
         most->error = std::max(most->error, 0.015) + doubt;
         most->chance /= factor;
@@ -116,6 +118,14 @@ private:
 
     static double seconds(const Outcome& outcome) {
         return to_time(outcome.result.summary.duration).value();
+    }
+
+    /// Compute lies on a line at any size, and would hide that they do not.
+    static double seconds_in_calls(const Outcome& outcome) {
+        double sum = 0;
+        for (const CollectiveResult& call : outcome.result.collectives)
+            sum += to_time(call.time).value();
+        return sum > 0 ? sum : seconds(outcome);
     }
 
     const Scenario* scenario_;
