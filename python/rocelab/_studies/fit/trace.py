@@ -206,7 +206,7 @@ def _check(sheet: Sheet, rows: NDArray[np.intp], series: Series, reading: Readin
 def _below_zero(sheet: Sheet, rows: NDArray[np.intp], series: Series) -> Iterator[str]:
     """Noise may take a low reading there. Among high ones, it stands for no reading."""
     values = series.values
-    beside = np.minimum(np.r_[np.inf, values[:-1]], np.r_[values[1:], np.inf])
+    beside = np.minimum(np.r_[0, values[:-1]], np.r_[values[1:], 0])
     if (odd := (values < 0) & (beside > values.max() / 4)).any():
         yield (
             f"{sheet.place_of_row(rows[odd.argmax()])}: {series.name} is below 0, and is fitted as "
