@@ -22,10 +22,13 @@ RING = "Ring at random, ECMP", "ecmp", 'kind = "allreduce"\nplacement = "random"
 CASES = (
     (ALLTOALL, 128, "128MiB"),
     (ALLTOALL, 128, "512MiB"),
+    (ALLTOALL, 256, "128MiB"),
     (TREE, 128, "128MiB"),
     (TREE, 128, "1GiB"),
+    (TREE, 256, "256MiB"),
     (RING, 128, "128MiB"),
     (RING, 128, "1GiB"),
+    (RING, 256, "256MiB"),
 )
 SEEDS = range(1, 5)
 NS3_TIMES = 4  # its flows are so many times larger than in that case

@@ -48,6 +48,7 @@ private:
             for (const auto& end : fabric.ports().of(host)) speed += fabric.link(end).speed;
             return speed;
         };
+        const Time first_start = traffic.first_start();
         std::vector<Time> in_all(fabric.topology().nodes());
         std::map<NodeId, Time> in_call;  // a call's QPs lie together
         const rocelab::detail::JobLayout& jobs = traffic.jobs();
@@ -58,7 +59,7 @@ private:
             const double own = flow.size.value() / fabric.mtu(flow).value() / runs;
             fewest_packets = std::min(fewest_packets, own);
             most_packets = std::max(most_packets, own);
-            latest_start = std::max(latest_start, flow.start - traffic.first_start());
+            latest_start = std::max(latest_start, flow.start - first_start);
             const Time time = Bits(flow.size) / speed_of(flow.src);
             least_time = std::max(least_time, in_all[flow.src] += time);
             in_call[flow.src] += time / runs;

@@ -127,7 +127,8 @@ public:
             // The rarer its CNPs, the lower its alpha, and the less it matters when each comes.
             const double times = nics.has_long_steps ? std::clamp(gap / 2e-6, 1.0, 16.0) : 1;
             const double awake = seconds(step.end - sender_.resumed());
-            reaction = std::max(reaction, times * std::min(2 * gap, awake / 16));
+            const double young = times > 4 ? std::max(awake, gap) / times : awake / 16;
+            reaction = std::max(reaction, times * std::min(2 * gap, young));
         }
         next.add_flow(reaction, to_complete, receiver_.last_delivered() / course_.packet_bytes,
                       course_.packet_bytes / sender_.control().capacity());
