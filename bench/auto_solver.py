@@ -63,31 +63,42 @@ def against_packets(targets: Targets) -> Iterator[Sequence[str]]:
         )
 
 
+def _ns3_jobs(cases: Path) -> dict[str, list[list[str]]]:
+    """The AlltoAll of the case `alltoall400` with larger flows, and a ring of as many bytes."""
+    lines = (cases / "alltoall400/flow.txt").read_text().splitlines()[1:]
+    flows = [line.split() for line in lines if line]
+    hosts, (_, _, *header, size, start) = sorted({int(flow[0]) for flow in flows}), flows[0]
+    size_in_ring = str(NS3_TIMES * int(size) * (len(hosts) - 1))
+    neighbours = zip(hosts, hosts[1:] + hosts[:1], strict=True)
+    return {
+        "AlltoAll": [[*flow[:4], str(NS3_TIMES * int(flow[4])), flow[5]] for flow in flows],
+        "Ring": [[str(src), str(dst), *header, size_in_ring, start] for src, dst in neighbours],
+    }
+
+
 def against_ns3(binary: Path, cases: Path, targets: Targets) -> Iterator[Sequence[str]]:
-    """The AlltoAll of the case `alltoall400`, with its fabric and settings, and larger flows."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for name in ("config.txt", "topology.txt", "trace.txt"):
-            shutil.copyfile(cases / "alltoall400" / name, folder / name)
-        count, *lines = (cases / "alltoall400/flow.txt").read_text().splitlines()
-        flows = [line.split() for line in lines if line]
-        larger = (" ".join([*flow[:4], str(NS3_TIMES * int(flow[4])), flow[5]]) for flow in flows)
-        (folder / "flow.txt").write_text("\n".join([count, *larger]) + "\n")
-        theirs = measure(binary, "config.txt", folder=folder)
-        rows = [line.split() for line in (folder / "fct.txt").read_text().splitlines()]
-        makespan = max(int(r[5]) + int(r[6]) for r in rows) - min(int(r[5]) for r in rows)
-        packet, auto = (
-            median_of(3, ROCELAB, "run", folder / "config.txt", "--json", "--solver", solver)
-            for solver in ("packet", "auto")
+    for name, flows in _ns3_jobs(cases).items():
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            for file in ("config.txt", "topology.txt", "trace.txt"):
+                shutil.copyfile(cases / "alltoall400" / file, folder / file)
+            lines = [str(len(flows)), *map(" ".join, flows), ""]
+            (folder / "flow.txt").write_text("\n".join(lines))
+            theirs = measure(binary, "config.txt", folder=folder)
+            rows = [line.split() for line in (folder / "fct.txt").read_text().splitlines()]
+            makespan = max(int(r[5]) + int(r[6]) for r in rows) - min(int(r[5]) for r in rows)
+            packet, auto = (
+                median_of(3, ROCELAB, "run", folder / "config.txt", "--json", "--solver", solver)
+                for solver in ("packet", "auto")
+            )
+        ratio = theirs.cpu_seconds / auto.cpu_seconds
+        yield (
+            f"{name} of {len(flows):,} flows",
+            *(f"{run.cpu_seconds:.2f} s" for run in (theirs, packet, auto)),
+            f"{ratio:,.0f}x",
+            f"{json.loads(auto.output)['makespan_ns'] / makespan - 1:+.1%}",
+            targets.verdict(ratio >= 2000),
         )
-    ratio = theirs.cpu_seconds / auto.cpu_seconds
-    yield (
-        f"AlltoAll of {len(flows):,} flows",
-        *(f"{run.cpu_seconds:.2f} s" for run in (theirs, packet, auto)),
-        f"{ratio:,.0f}x",
-        f"{json.loads(auto.output)['makespan_ns'] / makespan - 1:+.1%}",
-        targets.verdict(ratio >= 2000),
-    )
 
 
 def main() -> int:

@@ -69,6 +69,18 @@ def test_low_pause_thresholds_go_to_packets():
     assert rocelab.simulate(low, "auto").summary.share_as_packets == 1
 
 
+def test_a_lone_qp_behind_a_slow_link_takes_no_long_steps():
+    slow = {"a": 134, "b": 143, "speed": "100G"}
+    scenario = rocelab.Scenario(
+        fabric=rocelab.LeafSpine(
+            leaves=8, hosts_per_leaf=16, spines=8, speed="800G", changes=[slow]
+        ),
+        traffic={"kind": "broadcast", "size": "26MiB", "placement": "random"},
+    )
+    auto, fluid = (rocelab.simulate(scenario, solver, 3).summary for solver in ("auto", "fluid"))
+    assert auto.jct_ns == pytest.approx(fluid.jct_ns, rel=0.05)
+
+
 def test_a_skipped_run_saves_opens_and_plots(tmp_path):
     scenario = rocelab.Scenario(
         fabric=rocelab.Star(hosts=8, speed="400G"),

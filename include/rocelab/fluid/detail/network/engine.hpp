@@ -385,6 +385,7 @@ private:
     [[gnu::noinline, gnu::flatten]] void look_ahead() {
         starts_.forget_started(table_.rows(), step_.end);
         ShortStep after_jump;
+        nics_.qps_on_each = static_cast<double>(flows_running()) / nics_.count;
         first_fault_event_ = never;
         for (const std::uint32_t slot : running_) {
             table_[slot].weigh_in(nics_, after_jump, step_);

@@ -31,6 +31,8 @@ struct Nics {
     bool has_faults;
     /// A step may then last for several packets of a QP that shares its NIC with many.
     bool has_long_steps = false;
+    double count;
+    double qps_on_each = 0;        ///< that are running, in the mean
     bool has_lasting_qps = false;  ///< so far
     rocelab::detail::CnpSchedule injected_cnps;
 
@@ -41,6 +43,7 @@ struct Nics {
           selective(plan.nic().recovery == Recovery::selective_repeat),
           reorder_wait(plan.nic().reorder_wait.value_or(0_s).value()),
           has_faults(!plan.faults().empty()),
+          count(static_cast<double>(plan.topology().hosts().size())),
           injected_cnps(plan.injected_cnps()) {
         configure(devices->nics, models);
     }

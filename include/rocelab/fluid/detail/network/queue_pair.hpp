@@ -125,10 +125,15 @@ public:
             const double pace = std::max({sender_.throughput(), receiver_.drain(), 1.0});
             const double gap = course_.packet_bytes / pace;
             // The rarer its CNPs, the lower its alpha, and the less it matters when each comes.
-            const double times = nics.has_long_steps ? std::clamp(gap / 2e-6, 1.0, 16.0) : 1;
+            // A QP that is slow only for a pause would stay so, since a step admits one buffer's
+            // room.
+            const double turn = std::min(
+                gap, 4 * nics.qps_on_each * course_.packet_bytes / sender_.control().capacity());
+            const double times = nics.has_long_steps ? std::clamp(turn / 2e-6, 1.0, 16.0) : 1;
             const double awake = seconds(step.end - sender_.resumed());
-            const double young = times > 4 ? std::max(awake, gap) / times : awake / 16;
-            reaction = std::max(reaction, times * std::min(2 * gap, young));
+            const double young = times > 4 ? std::max(awake, turn) / times : awake / 16;
+            reaction = std::max(
+                {reaction, std::min(2 * gap, awake / 16), times * std::min(2 * turn, young)});
         }
         next.add_flow(reaction, to_complete, receiver_.last_delivered() / course_.packet_bytes,
                       course_.packet_bytes / sender_.control().capacity());
