@@ -69,6 +69,15 @@ def test_low_pause_thresholds_go_to_packets():
     assert rocelab.simulate(low, "auto").summary.share_as_packets == 1
 
 
+def test_jobs_that_share_nics_go_to_packets():
+    def share(ranks):
+        rings = [rocelab.AllReduce(size="1GiB", ranks=each) for each in ([0, 1], ranks)]
+        scenario = rocelab.Scenario(fabric=rocelab.Star(hosts=4), traffic=rings)
+        return rocelab.simulate(scenario, "auto").summary.share_as_packets
+
+    assert (share([2, 3]), share([1, 2])) == (0, 1)
+
+
 def test_a_lone_qp_behind_a_slow_link_takes_no_long_steps():
     slow = {"a": 134, "b": 143, "speed": "100G"}
     scenario = rocelab.Scenario(

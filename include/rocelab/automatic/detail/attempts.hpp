@@ -47,8 +47,11 @@ struct Outcome {
     double error = 0;   ///< of its level, without the next
     double chance = 0;  ///< see `chance_share`
     Picoseconds held{};
-    bool has_doubts = false;         ///< it has met something that its level leaves out
-    bool has_low_threshold = false;  ///< for pauses
+    const char* doubt = nullptr;  ///< what it has met that its level follows poorly
+
+    void raise_doubt(double likely_error, const char* cause) {
+        if (likely_error > error) std::tie(error, doubt) = std::pair(likely_error, cause);
+    }
 
     /// On congested jobs, two runs with other marks differ by about a third of that share.
     [[nodiscard]] double total_error() const { return error + chance / 3; }
@@ -104,14 +107,13 @@ inline std::optional<Outcome> as_fluid(const Solvers& solvers, const Scenario& s
     Outcome outcome{.result = std::move(*result), .held = solver().longest_held()};
     Summary& summary = outcome.result.summary;
     summary.levels = Levels{.fluid = 1};
-    outcome.has_doubts = solver().has_doubts();
     // Packets' queues are rougher, and may reach a threshold that fluid stays under.
     const bool is_calm = summary.pfc_pause_events == 0 &&
                          summary.peak_queue_bytes <= summary.ecn_margin_bytes.value_or(INT64_MAX);
     outcome.error = is_calm ? 0.01 : 0.02;
-    outcome.has_low_threshold = solver().has_low_threshold();
-    if (outcome.has_low_threshold) outcome.error = 0.12;
-    if (outcome.has_doubts) outcome.error = 0.2;
+    if (solver().has_low_threshold())
+        outcome.raise_doubt(0.12, "links are paused at less than they hold in flight");
+    if (solver().has_doubts()) outcome.raise_doubt(0.2, "it meets what the fluid solver warns of");
     outcome.chance = chance_share(outcome.result, outcome.held, scenario.wire.gap);
     return outcome;
 }

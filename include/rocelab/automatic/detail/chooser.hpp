@@ -22,6 +22,8 @@ public:
     }
 
 private:
+    static constexpr double in_doubt = 64;  // times as many packets are affordable
+
     /// Where collisions make whole calls unsure, fluid is no better, since its chunks are streams.
     [[nodiscard]] std::optional<Outcome> for_models(Outcome calls) const {
         const auto packets = static_cast<double>(calls.result.summary.data_packets);
@@ -43,8 +45,8 @@ private:
         std::optional<Outcome> fluid = try_fluid(outline);
         if (!fluid || fluid->is_interrupted() || fluid->is_close()) return fluid;
         // Where only chance decides, a long run on packets would be no surer.
-        const bool is_biased = fluid->has_doubts || fluid->has_low_threshold;
-        return outline.packets > affordable_ * (is_biased ? 64 : 1) ? fluid : std::nullopt;
+        const double most = affordable_ * (fluid->doubt == nullptr ? 1 : in_doubt);
+        return outline.packets > most ? fluid : std::nullopt;
     }
 
     [[nodiscard]] std::optional<Outcome> skip(const Outline& outline) const {
@@ -56,7 +58,7 @@ private:
             });
         }
         // Most of fluid's work is for each message, so a run must have fewer if it is smaller.
-        if (skipping.cost() > 0.5 || outline.messages < 128 * outline.qps ||
+        if (outline.shares_nics || skipping.cost() > 0.5 || outline.messages < 128 * outline.qps ||
             Outline(skipping.shrunk(0.5), options_->seed).messages > 0.6 * outline.messages)
             return std::nullopt;
         return skipping.run(options_->seed, [&](const Scenario& small, double share) {
@@ -67,12 +69,17 @@ private:
     [[nodiscard]] std::optional<Outcome> try_fluid(const Outline& outline) const {
         // Opening a QP takes as long as many steps of it.
         if (outline.has_acks_in_control || 96 * outline.qps > outline.packets) return std::nullopt;
+        if (outline.shares_nics && outline.packets <= in_doubt * affordable_) return std::nullopt;
         const bool must_be_close = outline.packets <= affordable_;
         // A step of one QP costs about as much as a packet, and the work may be wasted.
-        return as_fluid(solvers_, *scenario_, *options_,
-                        {.work = outline.packets / (must_be_close ? 8 : 5),
-                         .work_while_sure = outline.packets / 4,
-                         .held = must_be_close ? to_picoseconds(outline.least_time / 8.0) : never});
+        std::optional<Outcome> fluid =
+            as_fluid(solvers_, *scenario_, *options_,
+                     {.work = outline.packets / (must_be_close ? 8 : 5),
+                      .work_while_sure = outline.packets / 4,
+                      .held = must_be_close ? to_picoseconds(outline.least_time / 8.0) : never});
+        // Fluid keeps such jobs in balance, where packets drift apart and build queues.
+        if (fluid && outline.shares_nics) fluid->raise_doubt(0.2, "jobs share NICs");
+        return fluid;
     }
 
     const Scenario* scenario_;
@@ -82,13 +89,11 @@ private:
 };
 
 inline std::string warning_of(const Outcome& outcome) {
-    const char* cause =
+    std::string cause =
         "random marks decide how far DCQCN cuts the slowest QPs. That differs between seeds on the "
         "packet solver too, so compare the means of several";
-    if (outcome.has_low_threshold)
-        cause = "links are paused at less than they hold in flight, which fluid follows poorly";
-    if (outcome.has_doubts)
-        cause = "the run is too large for packets, and meets what the fluid solver warns of";
+    if (outcome.doubt != nullptr)
+        cause = fmt::format("the run is too large for packets, and {}", outcome.doubt);
     if (outcome.result.summary.levels.value_or(Levels{}).calls > 0) {
         cause =
             "whole calls only estimate what congestion costs. The packet solver follows it, but "

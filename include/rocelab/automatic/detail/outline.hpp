@@ -19,8 +19,9 @@ public:
     Time shortest_call = limits::time;  ///< likewise, for one run of a call
     double fewest_packets = HUGE_VAL;   ///< that a QP sends in that
     double most_packets = 0;
-    Time latest_start{};    ///< after the first
-    bool may_lose = false;  ///< to a fault or to bit errors
+    Time latest_start{};       ///< after the first
+    bool may_lose = false;     ///< to a fault or to bit errors
+    bool shares_nics = false;  ///< among jobs, or between a job and plain flows
     bool has_dcqcn = false;
     /// Such control settles in a few round trips, and the fluid solver does not have it.
     bool has_acks_in_control = false;
@@ -50,11 +51,14 @@ private:
         };
         const Time first_start = traffic.first_start();
         std::vector<Time> in_all(fabric.topology().nodes());
+        std::vector<std::optional<std::int64_t>> job_on(in_all.size());
         std::map<NodeId, Time> in_call;  // a call's QPs lie together
         const rocelab::detail::JobLayout& jobs = traffic.jobs();
         for (std::size_t index = 0; const Flow& flow : traffic.flows()) {
             messages += static_cast<double>(jobs.messages(index));
             const auto* qp = jobs.qp_of(index++);
+            const std::int64_t job = qp == nullptr ? -1 : std::int64_t{jobs.calls[qp->call].job};
+            shares_nics |= std::exchange(job_on[flow.src], job).value_or(job) != job;
             const auto runs = static_cast<double>(qp == nullptr ? 1 : jobs.calls[qp->call].runs);
             const double own = flow.size.value() / fabric.mtu(flow).value() / runs;
             fewest_packets = std::min(fewest_packets, own);

@@ -20,7 +20,9 @@ public:
     static constexpr double cheap = 0.12;  ///< of the whole run's work
 
     Skipping(const Scenario& scenario, const Outline& outline)
-        : scenario_(&scenario), has_dcqcn_(outline.has_dcqcn) {
+        : scenario_(&scenario),
+          has_dcqcn_(outline.has_dcqcn),
+          has_windows_(outline.has_acks_in_control) {
         // What starts late would make the run look longer and steadier than any of its parts is.
         if (outline.may_lose || !can_shrink(scenario) ||
             outline.latest_start > outline.least_time / 8.0 ||
@@ -102,9 +104,10 @@ private:
                scenario.injected_cnps.empty() && std::ranges::all_of(scenario.traffic, is_plain);
     }
 
-    static bool is_steady(const Outcome& outcome) {
+    /// Without a window, buffers hold so much of a small run that its pauses tell little.
+    [[nodiscard]] bool is_steady(const Outcome& outcome) const {
         const Summary& summary = outcome.result.summary;
-        return !outcome.has_doubts && !outcome.has_low_threshold &&
+        return outcome.doubt == nullptr && (has_windows_ || summary.pfc_pause_events == 0) &&
                summary.status == Status::completed && summary.timeouts == 0 && summary.drops == 0;
     }
 
@@ -130,6 +133,7 @@ private:
 
     const Scenario* scenario_;
     bool has_dcqcn_;
+    bool has_windows_;
     double factor_ = 1;  // between the largest small run and the real one
 };
 
