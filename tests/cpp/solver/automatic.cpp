@@ -55,7 +55,7 @@ TEST_CASE("a fault keeps a run on packets while that is affordable") {
 TEST_CASE("where random marks decide, auto goes to packets or says so") {
     const auto incast = [](Bytes size) {
         // Clamped targets never recover, so the link falls idle.
-        return Scenario{.topology = build(Star{.hosts = 5, .link = {.speed = 25_Gbps}}),
+        return Scenario{.topology = build(Star{.hosts = 5, .link = {.speed = 100_Gbps}}),
                         .traffic = {Incast{.size = size}},
                         .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}};
     };
@@ -125,7 +125,7 @@ TEST_CASE("a skipped call keeps its own time beside long compute, and a late one
 }
 
 TEST_CASE("idle time before a late start does not hide what marks decide") {
-    const Result result = run_auto({.topology = build(Star{.hosts = 5, .link = {.speed = 25_Gbps}}),
+    const Result result = run_auto({.topology = build(Star{.hosts = 5, .link = {.speed = 100_Gbps}}),
                                     .traffic = {Flow{.src = 0, .dst = 1, .size = 1_KB},
                                                 Incast{.size = 400_MB, .start = 100_s}},
                                     .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}});
