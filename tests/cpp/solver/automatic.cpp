@@ -125,10 +125,11 @@ TEST_CASE("a skipped call keeps its own time beside long compute, and a late one
 }
 
 TEST_CASE("idle time before a late start does not hide what marks decide") {
-    const Result result = run_auto({.topology = build(Star{.hosts = 5, .link = {.speed = 100_Gbps}}),
-                                    .traffic = {Flow{.src = 0, .dst = 1, .size = 1_KB},
-                                                Incast{.size = 400_MB, .start = 100_s}},
-                                    .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}});
+    const Result result =
+        run_auto({.topology = build(Star{.hosts = 5, .link = {.speed = 100_Gbps}}),
+                  .traffic = {Flow{.src = 0, .dst = 1, .size = 1_KB},
+                              Incast{.size = 400_MB, .start = 100_s}},
+                  .nic = {.cc = ConnectxDcqcn::Params{.clamp_tgt_rate = true}}});
     CHECK(warns_of_error(result));
 }
 
