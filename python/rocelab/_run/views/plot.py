@@ -102,11 +102,13 @@ def _fabric(axes: Axes, result: Tables, timeline: Timeline) -> None:
     time = timeline.of(series)
     axes.plot(time, series["goodput_bps"] / 1e9, drawstyle="steps-pre", linewidth=0.9)
     summary = result.summary
-    has_trims = ran_uet(summary) and summary.drops is not None
-    counts = [f"{summary.trims:,} trims", f"{summary.drops:,} drops"] if has_trims else []
-    if summary.pfc_pause_events or (ran_roce(summary) and summary.pfc_pause_events == 0):
+    if summary.get("share_as_calls"):  # which count nothing
+        timeline.label(axes, "Goodput", "Gb/s")
+        return
+    counts = [f"{summary.trims:,} trims", f"{summary.drops:,} drops"] if ran_uet(summary) else []
+    if ran_roce(summary) or summary.pfc_pause_events:
         counts.append(f"{summary.pfc_pause_events:,} PFC pauses")
-    timeline.label(axes, f"Goodput, and {', '.join(counts)}" if counts else "Goodput", "Gb/s")
+    timeline.label(axes, f"Goodput, and {', '.join(counts)}", "Gb/s")
     if result.summary.pfc_pause_events:
         paused = axes.twinx()
         paused.fill_between(time, series["paused_ports"], step="pre", color="C3", alpha=0.3, lw=0)
